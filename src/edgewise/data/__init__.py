@@ -1,0 +1,1 @@
+"""Reading files, typing columns and auditing them before sampling."""

@@ -1,0 +1,1 @@
+"""What compiled code stands on: the JIT wrapper, structs and vector arithmetic."""

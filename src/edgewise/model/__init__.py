@@ -1,0 +1,1 @@
+"""The density: priors, parameter layout, likelihoods and coordinates."""

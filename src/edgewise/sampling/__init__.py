@@ -1,0 +1,1 @@
+"""Moves, warm-up and the chains that run them."""
