@@ -1,0 +1,160 @@
+"""From a column to a variable: its type, its categories, and each value's step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.data.cells import key, plain
+from edgewise.data.column import Column
+from edgewise.data.limits import LIMITS, check_limit
+from edgewise.data.suspicions import scale_codes
+from edgewise.data.table import Category, Variable
+from edgewise.data.types import Binary, BlumeCapel, Continuous, Ordinal, VariableType, is_fixed
+from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_order, to_type
+from edgewise.errors import DataError
+
+MOST_INFERRED_STEPS = 12
+NEGATIONS = {"no", "n", "nein", "non", "nee", "nej", "none", "never", "absent", "disagree", "incorrect"}
+
+
+def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, NDArray[np.float64]]:
+    """The variable that a column is, under the user's type or the inferred one, and its coded values."""
+    if len(column.distinct) < 2 and not is_fixed(kind):
+        raise DataError(
+            f"Column {column.name!r} is {column.answer(column.distinct[0])!r} in all "
+            f"{counted(len(column.observed), 'row')} that are used and have a value. "
+            f"Leave it out with {to_exclude(column.name)}."
+        )
+    categories: Sequence[Any] | None = None
+    if not isinstance(kind, Continuous):
+        categories = kind.categories if kind and is_fixed(kind) else _learn_categories(column, kind)
+    if column.labels is None and categories and all(isinstance(key(c), float) for c in categories):
+        categories = [key(c) if isinstance(c, str) else c for c in categories]  # flags give numbers as text
+    kind = kind or (Ordinal() if categories else Continuous())
+    variable = declare(column.name, kind, categories, column.label)
+    values = code_values(column, variable)
+    return measure(variable, values, kind), values
+
+
+def declare(name: str, kind: VariableType, categories: Sequence[Any] | None, label: str = "") -> Variable:
+    """A variable as it is before any values are seen."""
+    if isinstance(kind, Continuous):
+        return Variable(name, "continuous", center=float(kind.center or 0), scale=float(kind.scale or 1), label=label)
+    steps = tuple(map(plain, categories or ()))
+    check_limit("categories", len(steps), f"Column {name!r}", f"Merge some, or pass {to_type(name, 'continuous')}.")
+    keys = [key(category) for category in steps]
+    if len(set(keys)) < max(len(keys), 2) or {"nan", np.inf, -np.inf} & set(keys):
+        raise DataError(f"Column {name!r} needs two or more categories, each listed once, not {list(steps)!r}.")
+    variable = Variable(name, "ordinal", steps, center=(len(steps) - 1) / 2, label=label)
+    if not isinstance(kind, BlumeCapel):
+        return variable
+    if key(kind.baseline) not in keys:
+        raise DataError(
+            f"The baseline {plain(kind.baseline)!r} is not a category of column {name!r}, which has "
+            f"{listed(steps, 12)}. Choose one of those, or list the whole scale with categories= or --order."
+        )
+    return replace(variable, kind="blume-capel", baseline=keys.index(key(kind.baseline)))
+
+
+def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
+    """The column as steps of a discrete variable, or as values of a continuous one."""
+    if not variable.discrete:
+        if column.labels is None:
+            return column.values
+        raise DataError(
+            f"Column {column.name!r} is continuous but holds text: {listed(column.labels, 4)}. "
+            f"Correct that, or leave it out with {to_exclude(column.name)}."
+        )
+    step_of = {key(category): step for step, category in enumerate(variable.categories)}
+    meanings = column.distinct.tolist() if column.labels is None else [key(column.answer(v)) for v in column.distinct]
+    steps = np.array([*(step_of.get(meaning, np.nan) for meaning in meanings), np.nan])
+    if len(others := column.distinct[np.isnan(steps[:-1])]):
+        answers = [column.answer(value) for value in others]
+        raise DataError(
+            f"Column {column.name!r} has {listed(answers)} in {counted(np.isin(column.values, others).sum(), 'cell')}, "
+            f"but its categories are {listed(variable.categories, 12)}. Correct one or the other, or, "
+            f"if that means 'no answer', pass {to_mark_missing(column.name, answers)}."
+        )
+    return steps[np.searchsorted(column.distinct, column.values)]  # NaN sorts last
+
+
+def measure(variable: Variable, values: NDArray[np.float64], kind: VariableType | None) -> Variable:
+    """The variable with the mean and SD of these values, unless its type fixes them or the values give none."""
+    if isinstance(kind, Continuous) and is_fixed(kind):
+        return variable
+    missing = np.isnan(values)
+    seen = values[~missing] if missing.any() else values
+    if not len(seen):
+        return replace(variable, scale=1.0)
+    with np.errstate(all="ignore"):
+        center = float(seen.sum() / len(seen))
+        deviations = seen - center
+        scale = float(np.sqrt(np.einsum("i,i", deviations, deviations) / max(len(seen) - 1, 1)))
+    if isinstance(kind, Continuous):
+        center, scale = float(center if kind.center is None else kind.center), float(kind.scale or scale)
+    if not variable.discrete and not 1e-100 < scale < 1e100:
+        raise DataError(f"Column {variable.name!r} has values too large or too small to compute with. Rescale it.")
+    return replace(variable, center=center, scale=scale or 1.0)
+
+
+def regular_grid(codes: NDArray[np.float64], most: int) -> list[Category] | None:
+    """The coarsest evenly spaced grid through these sorted codes, if it has at most `most` points."""
+    if len(codes) > most:
+        return None
+    low, high = float(codes[0]), float(codes[-1])
+    if not np.isfinite(high - low):
+        return None
+    shares = ((codes - low) / (high - low)).tolist()
+    for gaps in range(len(codes) - 1, most):
+        if all(abs(share * gaps - round(share * gaps)) < 1e-4 for share in shares):
+            chosen = {round(share * gaps): code for share, code in zip(shares, codes.tolist(), strict=True)}
+            digits = 9 - int(np.log10(high - low))
+            grid = [chosen.get(step, round(low + (high - low) * step / gaps, digits)) for step in range(gaps + 1)]
+            return list(map(plain, grid)) if len(chosen) == len(codes) else None
+    return None
+
+
+def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | None) -> Sequence[Category] | None:
+    """The categories that the column shows, or None if it is continuous."""
+    name = column.name
+    if isinstance(kind, Binary) and len(column.distinct) > 2:
+        raise DataError(
+            f"Column {name!r} is given as binary but has {counted(len(column.distinct), 'value')}: "
+            f"{listed(map(column.answer, column.distinct))}. Pass {to_type(name, 'ordinal')}, "
+            "or mark some as missing with missing_values= or --missing-values."
+        )
+    if column.labels is not None:
+        return column.labels if column.ordered and not isinstance(kind, Binary) else _order_labels(column)
+    most = LIMITS["categories"] if kind or column.ordered else MOST_INFERRED_STEPS
+    codes = column.distinct if isinstance(kind, Binary) else scale_codes(column)
+    grid = regular_grid(codes, most) or regular_grid(column.distinct, most)
+    if grid is None and column.ordered:
+        return [plain(code) for code in codes]
+    if grid is None and kind:
+        raise DataError(
+            f"Column {name!r} cannot be ordinal as it stands: its {counted(len(column.distinct), 'value')} "
+            f"({listed(map(plain, column.distinct), 6)}) need more evenly spaced categories than the limit of {most}. "
+            f"Pass {to_type(name, 'continuous')}, or list the categories with {to_order(name)}."
+        )
+    return grid
+
+
+def _order_labels(column: Column) -> list[Category]:
+    """Two labels may go in either order. More would need an order that only the user knows."""
+    name, labels = column.name, [column.answer(value) for value in column.distinct]
+    if len(labels) == 2:
+        return (
+            labels if column.ordered else sorted(labels, key=lambda text: (key(text) not in NEGATIONS, str(key(text))))
+        )
+    if len(labels) > MOST_INFERRED_STEPS:
+        raise DataError(
+            f"Column {name!r} holds {len(labels):,} different texts ({listed(labels, 3)}), as an ID, a timestamp, "
+            f"free text or numbers with units would. Leave it out with {to_exclude(name)}, or make it plain numbers."
+        )
+    raise DataError(
+        f"Column {name!r} has {len(labels)} labels in no known order: {listed(labels, 12)}. If they have an order, "
+        f"pass {to_order(name)}. If not, leave the column out with {to_exclude(name)}."
+    )

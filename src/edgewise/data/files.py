@@ -1,0 +1,120 @@
+"""Opening the data, wherever they are: a reader for each kind of file."""
+
+import os
+import zipfile
+from contextlib import closing
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from edgewise.data.cells import plain
+from edgewise.data.header import HEAD_ROWS, find_header
+from edgewise.data.limits import LIMITS, check_limit, check_shape
+from edgewise.data.source import RawColumn, Source, from_frame, from_memory
+from edgewise.data.wording import counted, joined, listed
+from edgewise.errors import DataError
+
+UNSUPPORTED = {".xls", ".xlsb", ".ods", ".rds", ".rda", ".rdata", ".sas7bdat", ".json", ".gz", ".zip"}
+
+
+def open_source(data: Any) -> Source:
+    if not isinstance(data, str | os.PathLike):
+        return from_memory(data)
+    path = Path(data).expanduser()
+    suffix = path.suffix.lower()
+    if suffix in UNSUPPORTED:
+        raise DataError(f"Cannot read {suffix} files. Save {path.name!r} as .csv, .xlsx, .sav, .dta or .parquet.")
+    try:
+        check_limit("bytes", path.stat().st_size, "The file")
+        return READERS.get(suffix, _read_text)(path)
+    except (DataError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        reason = getattr(error, "strerror", None) or repr(str(error))
+        raise DataError(f"Cannot read {str(path)!r}: {reason}.") from error
+
+
+def _read_text(path: Path) -> Source:
+    from edgewise.data.delimited import read_delimited
+
+    with path.open("rb") as stream:
+        content = stream.read(path.stat().st_size or LIMITS["bytes"] + 1)  # a pipe has no size to check beforehand
+    check_limit("bytes", len(content), "The file")
+    return read_delimited(content)
+
+
+def _read_excel(path: Path) -> Source:
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        check_limit("bytes", sum(member.file_size for member in archive.infolist()), "The unpacked workbook")
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+        sheet, *others = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table short
+        rows, width = [], 0
+        for row in sheet.iter_rows(values_only=True):
+            if any(cell is not None for cell in row):
+                rows.append(row)
+                check_shape(len(rows), width := max(width, len(row)))
+    head = [["" if cell is None else str(plain(cell)) for cell in row] for row in rows[:HEAD_ROWS]]
+    header, notes = find_header(head)
+    if others:
+        notes.append(f"Read the first sheet, {sheet.title!r}, and not {listed(other.title for other in others)}.")
+    columns = [
+        RawColumn(name or "", pd.Series(cells, dtype=object))
+        for name, *cells in zip_longest(head[header], *rows[header + 1 :])
+    ]
+    return Source(columns, len(rows) - header - 1, notes)
+
+
+def _read_parquet(path: Path) -> Source:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        return from_frame(file.read().to_pandas())
+
+
+def _read_labelled(path: Path) -> Source:
+    """An SPSS or Stata file. Codes stay numbers, since labels often cover only a scale's ends."""
+    import pyreadstat
+
+    stata = path.suffix.lower() == ".dta"
+    read: Any = pyreadstat.read_dta if stata else pyreadstat.read_sav
+    _, about = read(path, metadataonly=True)
+    check_shape(about.number_rows or 0, about.number_columns)
+    frame, about = read(path, user_missing=not stata)
+    declared = []
+    for name, ranges in about.missing_ranges.items():
+        for codes in ranges:
+            found = frame[name].between(codes["lo"], codes["hi"])
+            if found.any():
+                values = listed(map(plain, sorted(frame[name][found].unique())))
+                declared.append(f"{name!r} {values} ({counted(found.sum(), 'cell')})")
+                frame[name] = frame[name].mask(found)
+    source = from_frame(frame)
+    for column in source.columns:
+        column.label = about.column_names_to_labels.get(column.name) or ""
+        labels = about.variable_value_labels.get(column.name, {})
+        gone = about.missing_ranges.get(column.name, [])
+        column.value_labels = {
+            float(code): label
+            for code, label in labels.items()
+            if not isinstance(code, str) and not any(codes["lo"] <= code <= codes["hi"] for codes in gone)
+        }
+    if declared:
+        source.notes.append(f"Treated as missing, as the file declares: {joined(declared, 20)}.")
+    return source
+
+
+READERS = {
+    ".xlsx": _read_excel,
+    ".xlsm": _read_excel,
+    ".parquet": _read_parquet,
+    ".pq": _read_parquet,
+    ".sav": _read_labelled,
+    ".zsav": _read_labelled,
+    ".dta": _read_labelled,
+}
