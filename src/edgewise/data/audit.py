@@ -1,5 +1,6 @@
 """One pass over the data that codes what it can and collects every problem that it meets."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -127,9 +128,8 @@ def _check_last_row(audit: Audit, columns: list[Column], positions: NDArray[np.i
     last, totals = positions[-1], 0
     numeric = [column.values for column in columns if column.labels is None and not np.isnan(column.values[last])]
     for values in numeric:
-        with np.errstate(all="ignore"):
-            if not np.isclose(np.nansum(values[:last]), values[last], rtol=1e-4, atol=0):
-                return
+        if not math.isclose(np.nansum(values[:last]), values[last], rel_tol=1e-4):
+            return
         totals += values[last] not in values[:last]
     if totals >= 2 and len(positions) > 5:
         audit.problems.append(f"Data row {last + 1} holds the totals of the rows above it. Delete it.")

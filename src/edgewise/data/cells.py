@@ -21,6 +21,7 @@ _NUMBER = {
     r"(?:[eE][+-]?[0-9]+)?|[+-]?(?i:inf|infinity)"
     for mark, grouping in _GROUPING.items()
 }
+_NUMERAL = re.compile("[0-9]|(?i:inf)")
 _POINT_NUMBER, _COMMA_NUMBER = re.compile(_NUMBER["."]), re.compile(_NUMBER[","])
 
 
@@ -44,26 +45,27 @@ def is_number(cell: str) -> bool:
     return bool(_POINT_NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
 
 
-def decimal_mark(cells: Iterable[str], *, expect_point: bool = True) -> str | None:
-    """The decimal mark that these cells show, or None if they leave 1,234 or 1.234 open to two readings."""
+def decimal_mark(cells: Iterable[str], *, expect_point: bool = True) -> str:
+    """The decimal mark that these cells show, or "" if they leave 1,234 or 1.234 open to two readings."""
     numbers = [cell for cell in cells if is_number(cell)]
     points = not all(map(_COMMA_NUMBER.fullmatch, numbers))
     commas = not all(map(_POINT_NUMBER.fullmatch, numbers))
     if points != commas:
         return "." if points else ","
-    return "." if expect_point and not any("," in cell for cell in numbers) else None
+    return "." if expect_point and not any("," in cell for cell in numbers) else ""
 
 
-def parse_numbers(name: str, cells: pd.Index, decimal: str | None) -> NDArray[np.float64]:
+def parse_numbers(name: str, cells: pd.Index, decimal: str) -> NDArray[np.float64]:
     """Each cell as a number, or NaN, under the mark that reads more of them. `decimal` settles a tie."""
+    if not any(map(_NUMERAL.search, cells)):
+        return np.full(len(cells), np.nan)
     cells = cells.str.replace("[\u00a0\u202f]", " ", regex=True).str.replace("−", "-").str.strip()
     readings = {mark: _parse(cells, mark) for mark in ".,"}
     points, commas = (np.count_nonzero(~np.isnan(reading)) for reading in readings.values())
     if points != commas:
         return readings["." if points > commas else ","]
-    doubtful = np.flatnonzero(np.abs(readings["."]) > np.abs(readings[","]))
-    doubtful = np.append(doubtful, np.flatnonzero(np.abs(readings["."]) < np.abs(readings[","])))
-    if decimal is None and len(doubtful):
+    doubtful = np.flatnonzero(np.maximum(readings["."], readings[","]) > np.minimum(readings["."], readings[","]))
+    if not decimal and len(doubtful):
         raise DataError(
             f"Column {name!r} holds numbers such as {cells[doubtful[0]]!r}, where the mark may separate decimals "
             "or thousands. Save them without thousands separators, or with another number of decimals."

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.data.cells import key, plain
-from edgewise.data.column import Column
+from edgewise.data.column import LARGEST, Column
 from edgewise.data.limits import LIMITS, check_limit
 from edgewise.data.suspicions import scale_codes
 from edgewise.data.table import Category, Variable
@@ -64,6 +64,9 @@ def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
     if not variable.discrete:
         if column.labels is None:
             return column.values
+        numbers = [key(label) for label in column.labels]
+        if all(isinstance(number, float) for number in numbers):  # True and False, or a descending categorical
+            return np.array([*numbers, np.nan])[np.nan_to_num(column.values, nan=-1).astype(int)]
         raise DataError(
             f"Column {column.name!r} is continuous but holds text: {listed(column.labels, 4)}. "
             f"Correct that, or leave it out with {to_exclude(column.name)}."
@@ -89,14 +92,13 @@ def measure(variable: Variable, values: NDArray[np.float64], kind: VariableType 
     seen = values[~missing] if missing.any() else values
     if not len(seen):
         return replace(variable, scale=1.0)
-    with np.errstate(all="ignore"):
-        center = float(seen.sum() / len(seen))
-        deviations = seen - center
-        scale = float(np.sqrt(np.einsum("i,i", deviations, deviations) / max(len(seen) - 1, 1)))
+    center = float(seen.sum() / len(seen))
+    deviations = seen - center
+    scale = float(np.sqrt(np.einsum("i,i", deviations, deviations) / max(len(seen) - 1, 1)))
     if isinstance(kind, Continuous):
         center, scale = float(center if kind.center is None else kind.center), float(kind.scale or scale)
-    if not variable.discrete and not 1e-100 < scale < 1e100:
-        raise DataError(f"Column {variable.name!r} has values too large or too small to compute with. Rescale it.")
+    if not variable.discrete and scale < 1 / LARGEST:
+        raise DataError(f"Column {variable.name!r} varies too little to compute with. Rescale it.")
     return replace(variable, center=center, scale=scale or 1.0)
 
 
@@ -105,8 +107,6 @@ def regular_grid(codes: NDArray[np.float64], most: int) -> list[Category] | None
     if len(codes) > most:
         return None
     low, high = float(codes[0]), float(codes[-1])
-    if not np.isfinite(high - low):
-        return None
     shares = ((codes - low) / (high - low)).tolist()
     for gaps in range(len(codes) - 1, most):
         if all(abs(share * gaps - round(share * gaps)) < 1e-4 for share in shares):

@@ -16,6 +16,7 @@ from edgewise.data.table import Category
 from edgewise.data.wording import counted, listed, shown, to_exclude, to_mark_missing, to_order
 from edgewise.errors import DataError
 
+LARGEST = 1e100  # squares and their sums must stay finite
 DATED = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
 
@@ -48,21 +49,26 @@ class Column:
 
 def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collection[Key] = ()) -> Column:
     """Interpret the cells. `missing` are the user's missing codes, and `answers` are known to be categories."""
+    if raw.cells.dtype == bool and not missing:
+        return Column(raw.name, raw.cells.to_numpy(dtype=float), (False, True))
     numbers = _as_numbers(raw)
     if numbers is not None:
         column = Column(raw.name, numbers, value_labels=raw.value_labels, label=raw.label)
     else:
         column = _read_labels(raw, missing, answers)
     if column.labels is None and missing:
-        coded = np.isin(column.values, [code for code in missing if isinstance(code, float)])
+        codes = [code for code in missing if isinstance(code, float)]
+        single = [float(np.float32(code)) for code in codes if abs(code) < 1e38]  # how Stata stores 99.9
+        coded = np.isin(column.values, codes + single)
         known = {code: text for code, text in column.value_labels.items() if code not in missing}
         values = np.where(coded, np.nan, column.values)
         column = replace(column, values=values, value_labels=known, marked=column.marked + int(coded.sum()))
-    if np.isinf(column.values).any():
-        rows = np.flatnonzero(np.isinf(column.values))
+    if len(rows := np.flatnonzero(np.abs(column.values) > LARGEST)):
+        values = [str(value) for value in np.unique(column.values[rows])]
         raise DataError(
-            f"Column {raw.name!r} is infinite in {counted(len(rows), 'cell')}, first in data row {rows[0] + 1}. "
-            f"Correct that, or pass {to_mark_missing(raw.name, [str(v) for v in np.unique(column.values[rows])])}."
+            f"Column {raw.name!r} is {'infinite' if np.isinf(column.values[rows[0]]) else 'too large to compute with'} "
+            f"in {counted(len(rows), 'cell')}, first in data row {rows[0] + 1}. "
+            f"Correct that, or pass {to_mark_missing(raw.name, values)}."
         )
     return column
 
@@ -71,17 +77,13 @@ def _as_numbers(raw: RawColumn) -> NDArray[np.float64] | None:
     """The quick way, for columns that hold plain numbers and nothing else."""
     if isinstance(raw.cells, np.ndarray):
         return np.ascontiguousarray(raw.cells)
-    if raw.cells.dtype == np.float32:  # by way of text, so that the code 99.9 stays 99.9
-        codes, uniques = pd.factorize(raw.cells.to_numpy())
-        if len(uniques) <= 1000:
-            return np.append(uniques.astype(str).astype(float), np.nan)[codes]
     kind = raw.cells.dtype.kind if raw.cells.dtype != object else pd.api.types.infer_dtype(raw.cells)
     if kind in DATED or kind in ("M", "m"):
         raise DataError(f"Column {raw.name!r} holds dates or times. Leave it out with {to_exclude(raw.name)}.")
     with suppress(ValueError, TypeError, OverflowError):
         if kind in ("i", "u", "f", "integer", "floating", "mixed-integer-float", "decimal"):
             return raw.cells.to_numpy(dtype=float, na_value=np.nan)
-        if raw.decimal == ".":
+        if raw.decimal == "." and raw.cells.dtype == "str":
             return raw.cells.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
     return None
 
@@ -91,7 +93,7 @@ def _read_labels(raw: RawColumn, missing: Collection[Key], answers: Collection[K
     codes, levels, ordered = _factorize(raw.cells)
     counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
     text = levels.astype("str")
-    decimal = decimal_mark(text[:1000].str.strip()) if raw.decimal is None else raw.decimal or None
+    decimal = decimal_mark(text[:1000].str.strip()) if raw.decimal is None else raw.decimal
     numbers = parse_numbers(raw.name, text, decimal)
     is_word = np.isnan(numbers)
     words = dict(zip(np.flatnonzero(is_word).tolist(), map(key, text[is_word].tolist()), strict=True))
@@ -126,9 +128,15 @@ def _factorize(cells: pd.Series) -> tuple[NDArray[Any], pd.Index, bool]:
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         return cells.cat.codes.to_numpy(dtype=np.int64), cells.cat.categories, True
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "boolean":
-        cells = cells.map(str, na_action="ignore")  # cells may be unhashable, and True must not merge with 1
+        cells = cells.map(_as_text, na_action="ignore")  # cells may be unhashable, and True must not merge with 1
     codes, levels = pd.factorize(cells)
     return codes, pd.Index(levels, dtype=None if levels.dtype == "str" else object), False
+
+
+def _as_text(cell: Any) -> str:
+    """A fourth decimal keeps the number 1.234 from being read as text with a thousands separator."""
+    text = str(cell)
+    return text + "0" if not isinstance(cell, str) and text[-4:-3] == "." else text
 
 
 def _stray_words(name: str, codes: NDArray[Any], text: pd.Index, strays: list[int]) -> str:

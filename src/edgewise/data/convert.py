@@ -12,7 +12,7 @@ from edgewise.data.cells import key
 from edgewise.data.coding import code_values
 from edgewise.data.column import read_column
 from edgewise.data.files import open_source
-from edgewise.data.options import missing_codes
+from edgewise.data.options import Options
 from edgewise.data.table import Variable
 from edgewise.data.wording import refuse
 from edgewise.errors import DataError
@@ -22,7 +22,7 @@ def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = No
     """New rows as steps and values, NaN where missing. Columns are found by name, and an array's by position."""
     source = open_source(_as_rows(data, [variable.name for variable in variables]))
     values = np.empty((source.rows, len(variables)))
-    problems = []
+    options, problems = Options(missing_values=missing_values), []
     for position, variable in enumerate(variables):
         named = [raw for raw in source.columns if raw.name == variable.name]
         try:
@@ -31,7 +31,7 @@ def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = No
                     f"The new rows have {len(named) or 'no'} columns named {variable.name!r}, and need one."
                 )
             answers = {key(category) for category in variable.categories}
-            column = read_column(named[0], missing_codes(missing_values, variable.name), answers)
+            column = read_column(named[0], options.missing_codes(variable.name), answers)
             values[:, position] = code_values(column, variable)
         except DataError as error:
             problems.append(str(error))

@@ -37,12 +37,15 @@ def read_delimited(content: bytes) -> Source:
     check_shape(body.count("\n"), len(names))
     columns = _split(body, separator, len(names), lines_above=records[header][1])
     decimal = decimal_mark(islice(chain.from_iterable(sample), 5000), expect_point=separator != ";")
-    raw = [RawColumn(name, cells, decimal or "") for name, cells in zip(names, columns, strict=True)]
+    if decimal == ",":
+        notes.append("Commas in numbers were read as decimal marks.")
+    raw = [RawColumn(name, cells, decimal) for name, cells in zip(names, columns, strict=True)]
     return Source(raw, len(columns[0]), notes + skipped)
 
 
 def _decode(content: bytes) -> tuple[str, list[str]]:
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # almost any bytes are cp1252
     if match is None or "\0" in str(match):
         raise DataError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8', "

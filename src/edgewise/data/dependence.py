@@ -13,6 +13,7 @@ BLOCK_CELLS = 2_000_000
 SCREENED_ROWS = 5000
 SPARE_ROWS = 3  # k columns are always dependent on k rows
 MOST_TOTALS = 30
+EQUAL = 1 - 1e-7  # as a squared correlation
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,14 @@ def find_dependences(values: Matrix, centers: list[float], scales: list[float]) 
     """Screen with correlations, then confirm each candidate on all the rows that have its columns."""
     width = values.shape[1]
     found: dict[int, Dependence] = {}
-    for later, earlier in np.argwhere(np.tril(_pairwise_r_squared(values, centers, scales) > 1 - 1e-7, -1)).tolist():
-        known = found.get(later)
-        if known is None and (copy := _confirm(values, later, [earlier])):
+    r_squared = _pairwise_r_squared(values, centers, scales)
+    likeness = math.sqrt(r_squared.max(where=r_squared <= EQUAL, initial=0))
+    for later, earlier in np.argwhere(np.tril(r_squared > EQUAL, -1)).tolist():
+        if later not in found and (copy := _confirm(values, later, [earlier], likeness)):
             found[later] = copy
     remaining = np.array([column for column in range(width) if column not in found])
     for _, (total, items) in zip(range(MOST_TOTALS), _candidate_totals(values, remaining), strict=False):
-        if total not in found and (dependence := _confirm(values, total, items)) and not dependence.by_chance:
+        if total not in found and (dependence := _confirm(values, total, items, likeness)) and not dependence.by_chance:
             found[total] = dependence
     return list(found.values())
 
@@ -95,7 +97,7 @@ def _near_dependences(complete: Matrix) -> Iterator[tuple[int, NDArray[np.int64]
             yield total, involved[involved != total]
 
 
-def _confirm(values: Matrix, column: int, sources: list[int]) -> Dependence | None:
+def _confirm(values: Matrix, column: int, sources: list[int], likeness: float) -> Dependence | None:
     """The dependence, if it is exact or is a mean that was rounded."""
     block = values[:, [column, *sources]]
     block = block[~np.isnan(block).any(axis=1)]
@@ -111,9 +113,19 @@ def _confirm(values: Matrix, column: int, sources: list[int]) -> Dependence | No
     is_mean = len(sources) > 1 and np.allclose(coefficients[:-1] / sizes[1:], 1 / len(sources), rtol=0.1, atol=0)
     if error > (0.1 if is_mean else 1e-4):
         return None
-    rows = len(block)
+    by_chance = _could_be_chance(counts, len(sources), values.shape[1], likeness)
+    return Dependence(column, tuple(sources), len(block), by_chance)
+
+
+def _could_be_chance(counts: NDArray[np.int64], sources: int, width: int, likeness: float) -> bool:
+    """Weigh the orders in which a column's values could fall against the sets of columns that could match one.
+
+    `likeness` is the table's highest correlation short of 1: binary items that are alike agree far more easily.
+    """
+    rows = int(counts.sum())
+    if rows - counts.max() < min(5, rows / 3):
+        return True
     log_orders = math.lgamma(rows + 1) - sum(math.lgamma(count + 1) for count in counts[counts > 1].tolist())
-    log_tries = math.log(math.comb(values.shape[1], len(sources) + 1))
-    unlikely = log_orders * (rows - len(sources) + 1) / rows > log_tries + math.log(30)
-    rare = rows - counts.max() < min(5, rows / 3)
-    return Dependence(column, tuple(sources), rows, by_chance=rare or not unlikely)
+    if len(counts) == 2:
+        log_orders *= max(1 - likeness, 0.15)
+    return log_orders * (rows - sources + 1) / rows < math.log(30 * math.comb(width, sources + 1))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from edgewise.data.cells import plain
+from edgewise.data.cells import decimal_mark, plain
 from edgewise.data.header import HEAD_ROWS, find_header
 from edgewise.data.limits import LIMITS, check_limit, check_shape
 from edgewise.data.source import RawColumn, Source, from_frame, from_memory
@@ -51,22 +51,33 @@ def _read_excel(path: Path) -> Source:
     with zipfile.ZipFile(path) as archive:
         check_limit("bytes", sum(member.file_size for member in archive.infolist()), "The unpacked workbook")
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
-        sheet, *others = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-        sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table short
-        rows, width = [], 0
-        for row in sheet.iter_rows(values_only=True):
-            if any(cell is not None for cell in row):
-                rows.append(row)
-                check_shape(len(rows), width := max(width, len(row)))
+        sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        for sheet in sheets:
+            rows = _filled_rows(sheet)
+            if sum(len(row) - row.count(None) > 1 for row in rows[:HEAD_ROWS]) > 2:  # more than a cover page
+                break
     head = [["" if cell is None else str(plain(cell)) for cell in row] for row in rows[:HEAD_ROWS]]
     header, notes = find_header(head)
-    if others:
-        notes.append(f"Read the first sheet, {sheet.title!r}, and not {listed(other.title for other in others)}.")
+    if others := [other.title for other in sheets if other is not sheet]:
+        notes.append(f"Read the sheet {sheet.title!r}, and not {listed(others)}.")
+    body = rows[header + 1 :]
+    texts = (cell for row in body[:HEAD_ROWS] for cell in row if isinstance(cell, str))
+    decimal = decimal_mark(texts, expect_point=False)
     columns = [
-        RawColumn(name or "", pd.Series(cells, dtype=object))
-        for name, *cells in zip_longest(head[header], *rows[header + 1 :])
+        RawColumn(name or "", pd.Series(cells, dtype=object), decimal)
+        for name, *cells in zip_longest(head[header], *body)
     ]
-    return Source(columns, len(rows) - header - 1, notes)
+    return Source(columns, len(body), notes)
+
+
+def _filled_rows(sheet: Any) -> list[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # some programs write wrong ones, which would cut the table short
+    rows, width = [], 0
+    for row in sheet.iter_rows(values_only=True):
+        if row.count(None) < len(row):
+            rows.append(row)
+            check_shape(len(rows), width := max(width, len(row)))
+    return rows
 
 
 def _read_parquet(path: Path) -> Source:

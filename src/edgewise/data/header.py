@@ -16,19 +16,16 @@ def find_header(head: list[list[str]]) -> tuple[int, list[str]]:
     if not filled:
         raise DataError("The file is empty.")
     first = _first_data_row(head)
-    if first < len(head) and _is_numbered(head[first]):
-        header = first if first == filled[0] else _most_names(head[:first])
-    elif first == filled[0] or (
-        first < len(head) and 2 * _width(head[_most_names(head[:first])]) < _width(head[first])
-    ):
+    header = _most_names(head[:first]) if first > filled[0] else first
+    only_titles_above = first < len(head) and 2 * _width(head[header]) < _width(head[first])
+    if only_titles_above or (header == first and not _is_numbered(head[first])):
         raise DataError(
             f"The table starts with values ({listed(head[first], 4)}), not with names. "
             "Add a header row that names every column with a word."
         )
-    else:
-        header = _most_names(head[:first])
     skipped = [" ".join(filter(None, head[position])) for position in filled if position < header]
-    return header, [f"Skipped {counted(len(skipped), 'row')} above the header: {listed(skipped, 3)}."] * bool(skipped)
+    notes = [f"Skipped {counted(len(skipped), 'row')} above the header: {listed(skipped, 3)}."] if skipped else []
+    return header, notes
 
 
 def _width(row: list[str]) -> int:
@@ -37,7 +34,8 @@ def _width(row: list[str]) -> int:
 
 def _most_names(rows: list[list[str]]) -> int:
     # The first cell is left out because it is blank above row names.
-    return max(range(len(rows)), key=lambda position: (len(set(rows[position][1:]) - {""}), any(rows[position])))
+    scores = [(len({cell for cell in row[1:] if cell and not is_number(cell)}), any(row)) for row in rows]
+    return scores.index(max(scores))
 
 
 def _first_data_row(head: list[list[str]]) -> int:

@@ -39,8 +39,9 @@ def load_table(data: Any, **options: Any) -> Table:
     The options are `columns`, `exclude`, `types`, `missing`, `missing_values` and `n`.
     """
     checked = _options(options, without="by")
-    audit = run_audit(open_source(data), checked)
-    refuse(audit.problems)
+    source = open_source(data)
+    audit = run_audit(source, checked)
+    refuse(audit.problems, source.notes)
     assert audit.table is not None
     return audit.table
 
@@ -51,7 +52,7 @@ def load_groups(data: Any, by: Any, **options: Any) -> dict[str, Table]:
     source = open_source(data)
     audit = run_audit(source, checked)
     groups = split_groups(source, audit, checked)
-    refuse(audit.problems)
+    refuse(audit.problems, source.notes)
     return groups
 
 

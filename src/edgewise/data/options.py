@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -35,41 +36,36 @@ class Options:
     def group_column(self) -> str | None:
         return None if self.by is None else str(self.by).strip()
 
+    @cached_property
+    def named_types(self) -> dict[str | None, Any]:
+        return _by_column(self.types)
+
+    @cached_property
+    def named_codes(self) -> dict[str | None, Any]:
+        return _by_column(self.missing_values)
+
+    def missing_codes(self, name: str) -> set[Key]:
+        return {key(code) for column in (name, None) for code in _several(self.named_codes.get(column))}
+
     def type_of(self, name: str) -> VariableType | None:
-        given = _for_column(self.types, name)
+        given = self.named_types.get(name, self.named_types.get(None))
         return None if given is None or name == self.group_column else as_type(given)
 
     def read(self, raw: RawColumn) -> Column:
         kind = self.type_of(raw.name)
         answers = () if kind is None or isinstance(kind, Continuous) else kind.categories or ()
-        return read_column(raw, missing_codes(self.missing_values, raw.name), {key(answer) for answer in answers})
-
-
-def missing_codes(missing_values: Any, name: str) -> set[Key]:
-    return {key(code) for code in _several(_for_column(missing_values, name))}
+        return read_column(raw, self.missing_codes(raw.name), {key(answer) for answer in answers})
 
 
 def choose_columns(source: Source, options: Options) -> tuple[list[RawColumn], list[str]]:
     """The columns to analyse, in the data's order, and notes on those that were left out unasked."""
     names = [raw.name for raw in source.columns]
-    wanted, unwanted = _names(options.columns), _names(options.exclude) + _names(options.by)
-    typed, coded = (_names(o) if isinstance(o, Mapping) else [] for o in (options.types, options.missing_values))
-    present = set(names)
-    mistakes = [
-        unknown("column", n, names) for n in dict.fromkeys(wanted + unwanted + typed + coded) if n not in present
-    ]
-    for given in options.types.values() if isinstance(options.types, Mapping) else [options.types]:
-        try:
-            if given is not None:
-                as_type(given)
-        except DataError as error:
-            mistakes.append(str(error))
-    refuse(list(dict.fromkeys(mistakes)))
-
-    allowed = (present if options.columns is None else set(wanted)) - set(unwanted)
+    _check_spelling(names, options)
+    wanted = set(_names(options.columns))
+    allowed = (set(names) if options.columns is None else wanted) - {*_names(options.exclude), options.group_column}
     chosen, notes, leading = [], [], True
     for position, raw in enumerate(source.columns):
-        unnamed, asked = NO_NAME.fullmatch(raw.name), raw.name in wanted or raw.name in typed
+        unnamed, asked = NO_NAME.fullmatch(raw.name), raw.name in wanted or raw.name in options.named_types
         if unnamed and _is_blank(raw):
             continue
         if leading and not asked and (unnamed or _counts_rows(raw)):
@@ -97,6 +93,18 @@ def name_problems(source: Source, chosen: list[RawColumn]) -> list[str]:
     return problems
 
 
+def _check_spelling(names: list[str], options: Options) -> None:
+    mentioned = [*_names(options.columns), *_names(options.exclude), *options.named_types, *options.named_codes]
+    valid = {*names, None}
+    mistakes = [unknown("column", name, names) for name in [*mentioned, options.group_column] if name not in valid]
+    for given in options.named_types.values():
+        try:
+            as_type(given)
+        except DataError as error:
+            mistakes.append(str(error))
+    refuse(list(dict.fromkeys(mistakes)))
+
+
 def _is_blank(raw: RawColumn) -> bool:
     return not pd.Series(raw.cells).dropna().astype("str").str.strip().any()
 
@@ -118,10 +126,7 @@ def _names(given: Any) -> list[str]:
     return [str(name).strip() for name in _several(given)]
 
 
-def _for_column(option: Any, name: str) -> Any:
-    """An option is one value for all columns, or a mapping from names to values."""
-    if not isinstance(option, Mapping):
-        return option
-    if name in option:
-        return option[name]
-    return next((value for column, value in option.items() if str(column).strip() == name), None)
+def _by_column(option: Any) -> dict[str | None, Any]:
+    """An option as a mapping from column names, in which None stands for every column."""
+    pairs = option.items() if isinstance(option, Mapping) else [(None, option)]
+    return {None if name is None else str(name).strip(): value for name, value in pairs if value is not None}

@@ -15,7 +15,7 @@ from edgewise.errors import DataError
 class RawColumn:
     name: str
     cells: Any  # a NumPy array of numbers, or a pandas Series of anything
-    decimal: str | None = None  # the decimal mark, where the rest of the file shows it
+    decimal: str | None = None  # what `decimal_mark` found in the whole file; None leaves it to the column
     label: str = ""
     value_labels: Mapping[float, str] = field(default_factory=dict)
 

@@ -87,28 +87,35 @@ def _codes_at_end(
     while first > 1 and distinct[first - 1] in usual:
         first -= 1
     for cut in range(first, len(distinct)):
-        code, edge = distinct[cut], distinct[cut - 1]
-        rest = ranked[: np.argmax(ranked == code)]
-        count, gap = len(ranked) - len(rest), abs(code - edge)
-        step = np.abs(np.diff(distinct[:cut])).min() if cut > 1 else 1.0
-        tail = max(abs(edge - rest[max(-5, -len(rest))]), step)  # the room that the five outermost values take
-        only_negatives = code < 0 <= edge
-        if gap < 1.5 * step:
-            continue
-        if abs(code) >= 10:
-            found = only_negatives or (gap * min(count, 6) > 3 * tail and gap * min(count, 3) > extent / 3)
-        elif cut == 1 or len(rest) < 10:
-            found = False
-        elif code < 0:
-            one_sided = only_negatives and distinct[-1] != -distinct[0]  # not a scale such as −3..3
-            found = gap * count > 3 * tail and (one_sided or (code == -9 and gap > extent / 3))
-        else:
-            at_edge = np.count_nonzero(rest == edge)
-            crowded = at_edge >= 5 and at_edge >= len(rest) / 50  # a scale's top category, not a count's tail
-            found = (crowded and (gap >= 3 or distinct[-1] >= 9)) or (gap >= 3 and count >= 3 and cut <= 7)
-        if found:
+        rest = ranked[: np.argmax(ranked == distinct[cut])]
+        if _set_apart(distinct[cut:].tolist(), len(ranked) - len(rest), rest, extent):
             return distinct[cut:].tolist()
     return []
+
+
+def _set_apart(codes: list[float], count: int, rest: NDArray[np.float64], extent: float) -> bool:
+    """Whether `count` cells of `codes` stand off from the end of `rest`. The shorter the code, the more it takes."""
+    code, edge = codes[0], rest[-1]
+    gap, steps = abs(code - edge), np.diff(np.unique(rest))
+    step = steps.min() if len(steps) else 1.0
+    if gap < 1.5 * step:
+        return False
+    tail = max(abs(edge - rest[-5:][0]), step)  # the room that the five outermost values take
+    only_negatives = code < 0 <= edge
+    if abs(code) >= 10:
+        return only_negatives or (gap * min(count, 6) > 3 * tail and gap * min(count, 3) > extent / 3)
+    if not len(steps):
+        return False
+    at_edge = int((rest == edge).sum())
+    crowded = at_edge >= max(5, len(rest) / 50)  # the end of a scale, not the tail of a count
+    if code > 0:
+        repeated = count >= 3 and len(steps) < 7
+        return (gap >= 3 and (crowded or repeated)) or (code == 9 and crowded and at_edge >= 8)
+    if only_negatives and rest[0] != -codes[-1]:  # a scale such as −2, −1, 1, 2 is symmetric
+        if codes[-1] <= -7:
+            return count > len(codes) or gap > (1.5 if code <= -7 else 3) * tail
+        return code == -1 and (crowded or (gap > 3 * tail and gap >= 5))
+    return code == -9 and len(rest) >= 10 and gap > max(3 * tail, extent / 3)
 
 
 def _bookkeeping(column: Column) -> str | None:

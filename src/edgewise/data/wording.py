@@ -43,15 +43,16 @@ def to_mark_missing(name: str, values: Sequence[object]) -> str:
     return _either(f"missing_values={ {name: codes}!r}", "--missing-values", f"{name}={','.join(map(str, codes))}")
 
 
-def refuse(problems: Sequence[str]) -> None:
-    """Raise one error for all the problems, if there are any."""
-    if len(problems) == 1:
-        raise DataError(problems[0])
-    if problems:
-        lines = [f"- {problem}" for problem in problems[:MOST_PROBLEMS_SHOWN]]
-        if len(problems) > len(lines):
-            lines.append(f"- and {len(problems) - len(lines):,} more, which `edgewise inspect` lists.")
-        raise DataError("\n".join([f"The input has {len(problems):,} problems:", *lines]))
+def refuse(problems: Sequence[str], context: Sequence[str] = ()) -> None:
+    """Raise one error for all the problems, if there are any. `context` says how the file was read."""
+    if not problems:
+        return
+    lines = list(problems[:MOST_PROBLEMS_SHOWN])
+    if len(problems) > len(lines):
+        lines.append(f"and {len(problems) - len(lines):,} more, which `edgewise inspect` lists.")
+    if len(problems) > 1:
+        lines = [f"The input has {len(problems):,} problems:", *(f"- {line}" for line in lines)]
+    raise DataError("\n".join([*lines, *context]))
 
 
 def _either(argument: str, flag: str, value: str) -> str:
