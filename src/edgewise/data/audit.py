@@ -4,9 +4,11 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from edgewise.data import notes
 from edgewise.data.coding import code_column
@@ -22,6 +24,8 @@ from edgewise.data.wording import counted, joined, listed, shown, to_exclude
 from edgewise.errors import DataError
 
 FEWEST_ROWS = 3
+
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass
@@ -142,7 +146,9 @@ def _check_dependences(
     if len(variables) < 2:
         return []
     excused = []
-    for found in find_dependences(values, [v.center for v in variables], [v.scale for v in variables]):
+    with _thread_pools().limit(limits=1):  # on a busy machine, waking BLAS threads costs more than the whole audit
+        dependences = find_dependences(values, [v.center for v in variables], [v.scale for v in variables])
+    for found in dependences:
         name, sources = variables[found.column].name, [variables[source].name for source in found.sources]
         if found.by_chance or all(is_fixed(options.type_of(involved)) for involved in (name, *sources)):
             excused.append(("Kept, though one repeats the other in these rows: {}.", f"{name!r} ({listed(sources)})"))

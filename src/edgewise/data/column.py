@@ -64,11 +64,11 @@ def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collecti
         values = np.where(coded, np.nan, column.values)
         column = replace(column, values=values, value_labels=known, marked=column.marked + int(coded.sum()))
     if len(rows := np.flatnonzero(np.abs(column.values) > LARGEST)):
-        values = [str(value) for value in np.unique(column.values[rows])]
+        extremes = [str(value) for value in np.unique(column.values[rows])]
         raise DataError(
             f"Column {raw.name!r} is {'infinite' if np.isinf(column.values[rows[0]]) else 'too large to compute with'} "
             f"in {counted(len(rows), 'cell')}, first in data row {rows[0] + 1}. "
-            f"Correct that, or pass {to_mark_missing(raw.name, values)}."
+            f"Correct that, or pass {to_mark_missing(raw.name, extremes)}."
         )
     return column
 
