@@ -1,0 +1,59 @@
+"""Bayesian graphical models for binary, ordinal, continuous and mixed data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from edgewise.data.types import BlumeCapel, Continuous, Ordinal
+from edgewise.errors import DataError, SamplingError
+from edgewise.model.priors import (
+    Bernoulli,
+    BetaBernoulli,
+    BetaPrime,
+    Cauchy,
+    Dirichlet,
+    Exponential,
+    FixedCount,
+    Gamma,
+    Normal,
+    Priors,
+    StochasticBlock,
+)
+
+if TYPE_CHECKING:
+    from edgewise.api import Comparison, Fit, compare, fit, sample_prior
+
+__version__ = "0.1.0"
+__all__ = [
+    "Bernoulli",
+    "BetaBernoulli",
+    "BetaPrime",
+    "BlumeCapel",
+    "Cauchy",
+    "Comparison",
+    "Continuous",
+    "DataError",
+    "Dirichlet",
+    "Exponential",
+    "Fit",
+    "FixedCount",
+    "Gamma",
+    "Normal",
+    "Ordinal",
+    "Priors",
+    "SamplingError",
+    "StochasticBlock",
+    "compare",
+    "fit",
+    "sample_prior",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """The rest comes from `api` on first use, since Numba and pandas take a second to import."""
+    if name not in __all__:
+        raise AttributeError(f"module 'edgewise' has no attribute {name!r}")
+    return getattr(import_module("edgewise.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,103 @@
+"""The functions that users call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from edgewise.arguments import check_memory, make_settings, make_spec, whole
+from edgewise.compared import Comparison
+from edgewise.data.load import empty_table, load_groups, load_table
+from edgewise.fitted import Fit
+from edgewise.model.priors import Normal, Priors, Slab
+from edgewise.model.spec import Spec
+from edgewise.sampling.precision import first_goal
+from edgewise.sampling.run import Run, Settings
+from edgewise.sampling.runner import Options, sample
+
+DEFAULT_PRIORS = Priors()
+DEFAULT_DIFFERENCES = Normal(0.5)
+
+
+def fit(
+    data: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    types: Any = None,
+    missing: str = "impute",
+    missing_values: Any = None,
+    n: int | None = None,
+    standardize: bool = True,
+    priors: Priors = DEFAULT_PRIORS,
+    graph: Any = None,
+    likelihood: str = "auto",
+    normaliser: str = "auto",
+    sampler: str = "auto",
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Learn which columns of `data` depend directly on which. docs/reference.md describes every argument."""
+    table = load_table(
+        data, columns=columns, exclude=exclude, types=types, missing=missing, missing_values=missing_values, n=n
+    )
+    spec = make_spec([table], priors, standardize, graph)
+    settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
+    return Fit(_run(spec, settings, draws, jobs, progress))
+
+
+def compare(
+    data: Any,
+    by: str,
+    *,
+    columns: Sequence[str] | None = None,
+    exclude: Sequence[str] | None = None,
+    types: Any = None,
+    missing: str = "impute",
+    missing_values: Any = None,
+    priors: Priors = DEFAULT_PRIORS,
+    differences: Slab = DEFAULT_DIFFERENCES,
+    likelihood: str = "auto",
+    normaliser: str = "auto",
+    sampler: str = "auto",
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Learn which weights differ between the groups in column `by`. `priors.edges` is the prior on which do."""
+    tables = load_groups(
+        data, by, columns=columns, exclude=exclude, types=types, missing=missing, missing_values=missing_values
+    )
+    spec = make_spec(tables.values(), priors, True, differences=differences, groups=tuple(tables))
+    settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
+    return Comparison(_run(spec, settings, draws, jobs, progress))
+
+
+def sample_prior(
+    variables: Mapping[str, Any],
+    *,
+    priors: Priors = DEFAULT_PRIORS,
+    standardize: bool = True,
+    graph: Any = None,
+    sampler: str = "auto",
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """A fit to no data, which shows what the priors imply. `variables` maps names to types."""
+    spec = make_spec([empty_table(variables)], priors, standardize, graph)
+    return Fit(_run(spec, make_settings(spec, "auto", "auto", sampler, chains, warmup, seed), draws, jobs, progress))
+
+
+def _run(spec: Spec, settings: Settings, draws: int | None, jobs: int | None, progress: bool | None) -> Run:
+    draws = None if draws is None else whole("draws", draws, 1)
+    check_memory(spec, settings, draws or 4 * first_goal(len(spec.variables), settings.sampler))
+    return sample(spec, settings, draws, Options(None if jobs is None else whole("jobs", jobs, 1), progress))

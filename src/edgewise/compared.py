@@ -1,0 +1,90 @@
+"""What `edgewise.compare` returns."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import DataError, unknown
+from edgewise.fitted import Derived, Fit, Sampled
+from edgewise.results.contrasts import VERDICTS, Contrasts
+from edgewise.results.diagnostics import problems
+from edgewise.results.summary import describe_pairs, describe_run, describe_table, printable
+from edgewise.sampling.run import Run
+
+
+class Comparison(Sampled):
+    """The posterior of what differs between the networks of independent groups."""
+
+    def __init__(self, run: Run, derived: Derived | None = None) -> None:
+        self.run, self.contrasts = run, Contrasts(run)
+        if derived:
+            self.contrasts.prior_inclusion = derived["prior_inclusion"]
+            self.contrasts.log_bayes_factor = derived["log_bayes_factor"].item()
+            for posterior, sds in zip(self.contrasts.groups, derived["conditional_sds"], strict=True):
+                posterior.conditional_sds = sds
+
+    def _derived(self) -> Derived:
+        return {
+            "prior_inclusion": self.contrasts.prior_inclusion,
+            "log_bayes_factor": np.array([self.log_bayes_factor]),
+            "conditional_sds": np.array([posterior.conditional_sds for posterior in self.contrasts.groups]),
+        }
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """Differences are each later group minus each earlier one."""
+        return self.run.spec.groups
+
+    @property
+    def problems(self) -> list[str]:
+        """Reasons not to trust this run, if there are any."""
+        return problems(self.run, self.contrasts.estimates[1, 0])
+
+    @property
+    def log_bayes_factor(self) -> float:
+        """For any difference in a weight, against none at all."""
+        return self.contrasts.log_bayes_factor
+
+    def differences(self, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
+        """The columns of `Fit.edges` for each pair's difference, and in `contrast` which group is taken from which."""
+        return self.contrasts.differences(threshold, level)
+
+    def strength(self, level: float = 0.95) -> pd.DataFrame:
+        """The difference in total strength, the sum of absolute standardized weights."""
+        return self.contrasts.strength(level)
+
+    def main_differences(self, level: float = 0.95) -> pd.DataFrame:
+        """Differences in level and spread: thresholds, means and conditional SDs."""
+        return self.contrasts.main_differences(level)
+
+    def group(self, name: object) -> Fit:
+        """One group's network. Only differences are selected, so it has every edge."""
+        if str(name) not in self.groups:
+            raise DataError(unknown("group", name, self.groups))
+        posterior = self.contrasts.groups[self.groups.index(str(name))]
+        fit = Fit(posterior.run)
+        fit.posterior = posterior
+        return fit
+
+    def __repr__(self) -> str:
+        tables, differences = self.run.spec.tables, self.differences()
+        sizes = ", ".join(f"{name} ({table.rows:,} rows)" for name, table in zip(self.groups, tables, strict=True))
+        first = self.strength().iloc[0]
+        strength = f"{first.contrast}: {first.difference:.2f} [{first.lower:.2f}, {first.upper:.2f}]"
+        overall = (
+            ""
+            if math.isnan(self.log_bayes_factor)
+            else f"Log Bayes factor for any difference: {self.log_bayes_factor:.1f}. "
+        )
+        return "\n".join(
+            [
+                printable(f"edgewise comparison of {len(tables[0].variables):,} variables between {sizes}."),
+                *describe_table(replace(tables[0], notes=self.notes)),
+                *describe_run(self.run, differences, self.problems),
+                printable(f"{overall}Total strength, {strength}."),
+                "",
+                *describe_pairs(differences, VERDICTS),
+            ]
+        )

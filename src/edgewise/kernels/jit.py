@@ -1,0 +1,76 @@
+"""The one JIT wrapper, and where compiled code is kept."""
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path | None:
+    """A folder named after all kernel sources, since Numba notices changes only to a function's own file."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    key = hashlib.sha256(b"".join(source for source in sources if re.search(rb"@kernel|@inline|Struct", source)))
+    folder = Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / key.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+CACHE = _cache_folder()
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    # No `nnan` or `ninf`: a move is rejected by its NaN or infinite density.
+    fastmath = {"reassoc", "contract", "nsz", "arcp"}
+    jit = numba.njit(
+        cache=CACHE is not None, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
+    # Numba reads its cache folder when it decorates, so other packages keep theirs.
+    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    try:
+        compiled = jit(function)
+    finally:
+        numba.config.CACHE_DIR = theirs
+    # Left alone, Numba compiles a kernel again for every constant that another kernel passes to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
+    return compiled
+
+
+def kernel(function: Function) -> Function:
+    """Compile without Numba's runtime: nothing is reference-counted, and code that allocates does not compile."""
+    return _compile(function, _nrt=False)
+
+
+def inline(function: Function) -> Function:
+    """A kernel that is always inlined, so that the loops which call it can vectorise."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+class _CompileNotice(event.Listener):
+    """Says, once, why the first run is slow."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("edgewise."):
+            self.said = True
+            once = "This happens once" if CACHE else "Set EDGEWISE_CACHE to a writable folder to do this only once"
+            print(f"edgewise is compiling its kernels, which takes up to a minute. {once}.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,189 @@
+"""The log density of the parameters given the graph: afresh, or as the trial of a change.
+
+A move calls `change` and `flip` as often as it likes, `trial` for the log ratio, and then `settle` to keep or undo.
+A trial recomputes only what the change reached: for a weight between discrete variables, just those two.
+"""
+
+import math
+
+from edgewise.kernels.jit import kernel
+from edgewise.kernels.matrix import invert, replace_column
+from edgewise.kernels.vector import copy_matrix, total
+from edgewise.model.field import settle_field, update_field
+from edgewise.model.gaussian import update_gaussian
+from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot
+from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, Group, Journal, Model, assign, in_precision
+from edgewise.model.prior_density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
+
+
+@kernel
+def evaluate(model: Model) -> float:
+    """The log density from scratch, with Θ factored anew. It becomes the kept state."""
+    layout, journal = model.layout, model.journal
+    journal.continuous, journal.column = True, MANY_COLUMNS
+    for s in model.discrete:
+        _touch(journal, s)
+    value = model.trial_value = _follow_changes(model, True)
+    settle(model, True)
+    for s in range(len(layout.order)):
+        for t in range(s + 1, len(layout.order)):
+            if layout.groups > 1 or model.present[s, t]:
+                value += _pair_prior(model, s, t)
+        for group in range(layout.groups if s >= layout.p else 0):
+            value += _slot_prior(model, diagonal_slot(layout, group, s))
+    return value if value < math.inf else -math.inf
+
+
+@kernel
+def change(model: Model, slot: int, value: float) -> None:
+    layout, journal = model.layout, model.journal
+    journal.slots[journal.slot_count], journal.old_values[journal.slot_count] = slot, model.parameters[slot]
+    journal.slot_count += 1
+    journal.slot_prior -= _slot_prior(model, slot)
+    assign(model, slot, value)
+    journal.slot_prior += _slot_prior(model, slot)
+
+    s, t = layout.first[slot], layout.second[slot]
+    if t < layout.p:
+        _touch(journal, s)
+        _touch(journal, t)
+        return
+    if not journal.continuous:
+        journal.continuous = True
+        for other in model.discrete:
+            _touch(journal, other)
+        for index in range(layout.groups):
+            gaussian = model.groups[index].gaussian
+            copy_matrix(gaussian.kept_covariance, gaussian.covariance)
+            gaussian.kept_log_det = gaussian.log_det
+    if s >= layout.p and layout.kind[slot] != MEAN:
+        journal.column = t - layout.p if journal.column in (NO_COLUMN, t - layout.p) else MANY_COLUMNS
+
+
+@kernel
+def move(model: Model, slot: int, value: float) -> None:
+    """`change`, except that an entry of Θ takes its column's diagonal along so as to leave det Θ as it was.
+
+    That curve has unit Jacobian and never leaves the positive-definite matrices. Σ must be current.
+    """
+    layout = model.layout
+    if in_precision(layout, slot) and layout.kind[slot] != DIAGONAL:
+        step = value - model.parameters[slot]
+        rise, bend = diagonal_curve(model, slot)
+        diagonal = diagonal_slot(layout, 0, layout.second[slot])
+        change(model, diagonal, model.parameters[diagonal] + step * (rise + step * bend))
+    change(model, slot, value)
+
+
+@kernel
+def diagonal_curve(model: Model, slot: int) -> tuple[float, float]:
+    """The linear and quadratic terms by which Θ_kk follows the weight −Θ_jk / 2 under `move`."""
+    covariance, layout = model.groups[0].gaussian.covariance, model.layout
+    j, k = layout.first[slot] - layout.p, layout.second[slot] - layout.p
+    ratio = covariance[j, k] / covariance[k, k]
+    return 4 * ratio, 4 * (covariance[j, j] - ratio * covariance[j, k])
+
+
+@kernel
+def flip(model: Model, s: int, t: int) -> None:
+    """Switch an indicator, whose slots must be zero once it is off."""
+    journal = model.journal
+    journal.flips[journal.flip_count, 0], journal.flips[journal.flip_count, 1] = s, t
+    journal.flip_count += 1
+    journal.slot_prior -= _pair_prior(model, s, t)
+    model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
+    journal.slot_prior += _pair_prior(model, s, t)
+
+
+@kernel
+def trial(model: Model) -> float:
+    """The log density now, less that of the kept state: −∞ outside the support, or where the arithmetic fails."""
+    model.trial_value = _follow_changes(model, False)
+    if model.trial_value == -math.inf:
+        return -math.inf
+    log_ratio = model.trial_value - model.kept_value + model.journal.slot_prior
+    if not log_ratio < math.inf:
+        model.failures += 1
+        return -math.inf
+    return log_ratio
+
+
+@kernel
+def settle(model: Model, keep: bool) -> None:
+    journal = model.journal
+    touched = journal.touched[: journal.touched_count]
+    if keep:
+        model.kept_value = model.trial_value
+    else:
+        for entry in range(journal.slot_count - 1, -1, -1):
+            assign(model, journal.slots[entry], journal.old_values[entry])
+        for entry in range(journal.flip_count):
+            s, t = journal.flips[entry, 0], journal.flips[entry, 1]
+            model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
+    for index in range(model.layout.groups):
+        group = model.groups[index]
+        settle_field(group.field, touched, keep)
+        priors, kept = group.main_prior.by_variable, group.main_prior.kept
+        for s in touched:
+            priors[s] = kept[s] = priors[s] if keep else kept[s]
+        if journal.continuous and not keep:
+            copy_matrix(group.gaussian.covariance, group.gaussian.kept_covariance)
+            group.gaussian.log_det = group.gaussian.kept_log_det
+            _follow_covariance(model, group)
+    for s in touched:
+        journal.is_touched[s] = False
+    journal.slot_count = journal.flip_count = journal.touched_count = 0
+    journal.continuous, journal.column, journal.slot_prior = False, NO_COLUMN, 0.0
+
+
+@kernel
+def _follow_changes(model: Model, fresh: bool) -> float:
+    layout, journal = model.layout, model.journal
+    touched, column = journal.touched[: journal.touched_count], journal.column
+    journal.column, value = NO_COLUMN, 0.0
+    for index in range(layout.groups):
+        group = model.groups[index]
+        network, gaussian, priors = group.network, group.gaussian, group.main_prior
+        if column == MANY_COLUMNS:
+            gaussian.log_det = invert(network.precision, gaussian.covariance, gaussian.lower)
+        elif column != NO_COLUMN:
+            gaussian.log_det += replace_column(network.precision, gaussian.covariance, column, math.nan, gaussian.work)
+        if gaussian.log_det == -math.inf:
+            return -math.inf
+        if journal.continuous and layout.q:
+            _follow_covariance(model, group)
+        update_field(group.field, network, gaussian.induced, group.data, touched, fresh)
+        coefficients = model.parameters[index * layout.per_group :]
+        for s in touched:
+            update_threshold_prior(priors, model.prior, layout, coefficients, network.coupling[s], s, fresh)
+        value += gaussian.log_likelihood + group.field.log_likelihood + total(priors.by_variable) + priors.of_means
+    return value
+
+
+@kernel
+def _follow_covariance(model: Model, group: Group) -> None:
+    update_gaussian(group.gaussian, group.network, group.data)
+    update_mean_prior(group.main_prior, model.prior, group.gaussian.regression)
+
+
+@kernel
+def _touch(journal: Journal, s: int) -> None:
+    if not journal.is_touched[s]:
+        journal.is_touched[s] = True
+        journal.touched[journal.touched_count] = s
+        journal.touched_count += 1
+
+
+@kernel
+def _pair_prior(model: Model, s: int, t: int) -> float:
+    return pair_prior(model.prior, model.layout, model.parameters, s, t, model.present[s, t] != 0)
+
+
+@kernel
+def _slot_prior(model: Model, slot: int) -> float:
+    layout = model.layout
+    if layout.kind[slot] >= SHARED:
+        return _pair_prior(model, layout.first[slot], layout.second[slot])
+    if layout.kind[slot] in (THRESHOLD, MEAN):
+        return 0.0
+    return diagonal_prior(model.prior, layout.first[slot] - layout.p, model.parameters[slot])

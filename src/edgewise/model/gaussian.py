@@ -1,0 +1,88 @@
+"""The continuous variables given the discrete ones: y | x ~ Normal(Uᵀx, Σ), with U = 2BΣ."""
+
+import numpy as np
+
+from edgewise.kernels.jit import kernel
+from edgewise.kernels.structs import Matrix, Struct
+from edgewise.kernels.vector import add_scaled, dot
+from edgewise.model.network import Data, Network
+
+
+class Gaussian(Struct):
+    det_power: float  # of det Θ: half the rows, one fewer where the means are integrated out, plus the prior's tilt
+    covariance: Matrix  # Σ
+    log_det: float = 0.0  # of Θ
+    regression: Matrix  # U, whose last row is μ
+    induced: Matrix  # UBᵀ: what y adds to the interactions of x alone
+    pull: Matrix  # N, where −N is the slope of the log likelihood in `induced`
+    pulled: Matrix  # NU
+    log_likelihood: float = 0.0
+    kept_covariance: Matrix
+    kept_log_det: float = 0.0
+    lower: Matrix  # room to work in
+    work: Matrix
+
+
+def make_gaussian(p: int, q: int, rows: int, tilt: float) -> Gaussian:
+    return Gaussian(
+        det_power=(rows if p else max(rows - 1, 0)) / 2 + tilt,
+        **{name: np.zeros((q, q)) for name in ("covariance", "kept_covariance", "lower")},
+        **{name: np.zeros((p + 1, q)) for name in ("regression", "pulled")},
+        **{name: np.zeros((p + 1, p + 1)) for name in ("induced", "pull")},
+        work=np.zeros((2, q)),
+    )
+
+
+@kernel
+def update_gaussian(gaussian: Gaussian, network: Network, data: Data) -> None:
+    """Derive the rest from Σ and its determinant."""
+    cross, precision, regression, induced = network.cross, network.precision, gaussian.regression, gaussian.induced
+    p, q = len(cross) - 1, len(precision)
+    value = gaussian.det_power * gaussian.log_det
+    for j in range(q):
+        regression[p, j] = network.means[j]
+        cross[p, j] = 0.5 * dot(precision[j], network.means)
+        value -= 0.5 * dot(precision[j], data.yy[j])
+    for s in range(p):
+        regression[s, :] = 0.0
+        for j in range(q):
+            if cross[s, j] != 0:
+                add_scaled(regression[s], 2 * cross[s, j], gaussian.covariance[j])
+    for s in range(p + 1):
+        for t in range(s + 1):
+            induced[s, t] = induced[t, s] = dot(regression[s], cross[t])
+    for s in range(p + 1):
+        value += 2 * dot(cross[s], data.xy[s]) - dot(induced[s], data.xx[s])
+    gaussian.log_likelihood = value
+    set_pull(gaussian, data.xx)
+
+
+@kernel
+def set_pull(gaussian: Gaussian, pull: Matrix) -> None:
+    """Prepare the slopes below. `pull` is xᵀx for this part alone, less the field's slope for the whole model."""
+    for s in range(len(pull)):
+        gaussian.pulled[s, :] = 0.0
+        for t in range(len(pull)):
+            add_scaled(gaussian.pulled[s], pull[s, t], gaussian.regression[t])
+
+
+@kernel
+def cross_slope(gaussian: Gaussian, data: Data, s: int, j: int) -> float:
+    return 2 * (data.xy[s, j] - gaussian.pulled[s, j])
+
+
+@kernel
+def mean_slope(gaussian: Gaussian, network: Network, data: Data, j: int) -> float:
+    p = len(network.coupling)
+    return dot(network.precision[j], data.xy[p]) - dot(network.precision[j], gaussian.pulled[p])
+
+
+@kernel
+def precision_slope(gaussian: Gaussian, data: Data, j: int, k: int) -> float:
+    """The slope in Θ_jk and Θ_kj together, or twice that in Θ_jj."""
+    regression, p = gaussian.regression, len(gaussian.regression) - 1
+    slope = 2 * gaussian.det_power * gaussian.covariance[j, k] - data.yy[j, k]
+    for s in range(p + 1):
+        slope += regression[s, j] * gaussian.pulled[s, k]
+    through_means = cross_slope(gaussian, data, p, j) * regression[p, k]
+    return slope + 0.5 * (through_means + cross_slope(gaussian, data, p, k) * regression[p, j])

@@ -1,0 +1,106 @@
+"""Slopes of the log density, one slot at a time, so that a gradient costs only what the active slots need."""
+
+from edgewise.kernels.jit import kernel
+from edgewise.kernels.structs import Indices, Vector
+from edgewise.kernels.vector import copy_matrix, dot
+from edgewise.model.density import evaluate
+from edgewise.model.field import finish_threshold_slopes, pair_slope
+from edgewise.model.gaussian import cross_slope, mean_slope, precision_slope, set_pull
+from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD, threshold_basis
+from edgewise.model.model import Group, Model, group_weight, rescaling
+from edgewise.model.prior_density import diagonal_prior_slope, pair_prior_slope
+
+
+@kernel
+def gradient(model: Model, slots: Indices, slopes: Vector, with_slabs: bool) -> float:
+    """Evaluate the log density afresh and return it, with its slope in each of `slots`."""
+    value, layout = evaluate(model), model.layout
+    for index in range(layout.groups):
+        _prepare(model.groups[index])
+    for i, slot in enumerate(slots):
+        slopes[i] = slope(model, slot)
+        if with_slabs and layout.kind[slot] >= SHARED:
+            slopes[i] += pair_prior_slope(model.prior, layout, model.parameters, slot)
+    return value
+
+
+@kernel
+def start_screening(model: Model) -> None:
+    """From here on `slope` follows every trial at little cost, and is rough.
+
+    It leaves out the priors of the main effects, and what B and Θ do to the field. It is still a function of the
+    state alone, which is all that a proposal needs.
+    """
+    for index in range(model.layout.groups):
+        group = model.groups[index]
+        group.main_prior.shear_slopes[:] = 0.0
+        group.main_prior.mean_pull[:] = 0.0
+        set_pull(group.gaussian, group.data.xx)
+
+
+@kernel
+def _prepare(group: Group) -> None:
+    """Pass the field's slopes on to the continuous block, which reaches the field through UBᵀ."""
+    field, data, gaussian, pull = group.field, group.data, group.gaussian, group.gaussian.pull
+    p = len(field.categories)
+    finish_threshold_slopes(field, data)
+    if len(gaussian.covariance) == 0:
+        return
+    copy_matrix(pull, data.xx)
+    for s in range(p):
+        for c in range(field.categories[s]):
+            score = c - data.centers[s]
+            pull[s, s] -= field.threshold_slopes[s, c] * score * score
+            pull[s, p] = pull[p, s] = pull[s, p] - field.threshold_slopes[s, c] * score
+        for t in range(s):
+            pull[s, t] = pull[t, s] = pull[s, t] - 0.5 * pair_slope(field, data, s, t)
+    set_pull(gaussian, pull)
+    for j in range(len(gaussian.covariance)):
+        group.main_prior.mean_pull[j] = dot(gaussian.covariance[j], group.main_prior.mean_slopes)
+
+
+@kernel
+def slope(model: Model, slot: int) -> float:
+    """The slope in one slot, without the slab of a weight."""
+    layout = model.layout
+    kind, s, t, part = layout.kind[slot], layout.first[slot], layout.second[slot], layout.part[slot]
+    if kind >= SHARED:
+        result = 0.0
+        for index in range(layout.groups):
+            loading = layout.contrasts[index, part] if kind == GATED else 1.0
+            loading *= rescaling(model, index, s) * rescaling(model, index, t)
+            result += loading * _weight_slope(model.groups[index], s, t)
+        return result
+    group = model.groups[part]
+    if kind == THRESHOLD:
+        own = slot - part * layout.per_group
+        result = group.main_prior.coefficient_slopes[own]
+        for c in range(layout.categories[s]):
+            result += group.field.threshold_slopes[s, c] * threshold_basis(
+                layout, s, own - layout.first_threshold[s], c
+            )
+        return result
+    j = s - layout.p
+    if kind == MEAN:
+        return mean_slope(group.gaussian, group.network, group.data, j) + group.main_prior.mean_slopes[j]
+    value = model.parameters[slot]
+    result = -0.25 * _weight_slope(group, s, s) + diagonal_prior_slope(model.prior, j, value)
+    for other in range(len(layout.order) if layout.groups > 1 else 0):  # it rescales its variable's weights
+        if other != s:
+            low, high = min(s, other), max(s, other)
+            result += _weight_slope(group, low, high) * group_weight(model, part, low, high) / (2 * value)
+    return result
+
+
+@kernel
+def _weight_slope(group: Group, s: int, t: int) -> float:
+    """The slope in one group's A_st, B_sj or −Θ_jk / 2, for s ≤ t."""
+    priors, p = group.main_prior, len(group.field.categories)
+    if t < p:
+        sheared = priors.shear[t] * priors.shear_slopes[s] + priors.shear[s] * priors.shear_slopes[t]
+        return pair_slope(group.field, group.data, s, t) + sheared
+    if s < p:
+        return cross_slope(group.gaussian, group.data, s, t - p) - 2 * priors.shear[s] * priors.mean_pull[t - p]
+    j, k = s - p, t - p
+    sheared = priors.mean_shift[j] * priors.mean_pull[k] + priors.mean_shift[k] * priors.mean_pull[j]
+    return -2 * (precision_slope(group.gaussian, group.data, j, k) + sheared)

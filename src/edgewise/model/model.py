@@ -1,0 +1,203 @@
+"""The model's state: the parameter vector, the graph, and each group's network as those two make it."""
+
+import math
+
+import numpy as np
+
+from edgewise.kernels.jit import kernel
+from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
+from edgewise.kernels.vector import dot
+from edgewise.model.field import Field, make_field
+from edgewise.model.gaussian import Gaussian, make_gaussian
+from edgewise.model.layout import (
+    DIAGONAL,
+    GATED,
+    MEAN,
+    THRESHOLD,
+    Layout,
+    diagonal_slot,
+    gated_slot,
+    shared_slot,
+    threshold_basis,
+)
+from edgewise.model.network import Data, Network, make_data, make_network, starting_scores
+from edgewise.model.prior_density import MainEffectPrior, Prior, make_main_effect_prior, make_prior
+from edgewise.model.spec import Spec
+
+NO_COLUMN, MANY_COLUMNS = -1, -2
+
+
+class Group(Struct):
+    saved = ("data", "field")
+
+    network: Network
+    data: Data
+    gaussian: Gaussian
+    field: Field
+    main_prior: MainEffectPrior
+
+
+class Journal(Struct):
+    """What has changed since the last kept state."""
+
+    slots: Indices
+    old_values: Vector
+    slot_count: int = 0
+    flips: IndexMatrix
+    flip_count: int = 0
+    touched: Indices  # discrete variables
+    touched_count: int = 0
+    is_touched: Indices
+    continuous: bool = False  # B, μ or Θ
+    column: int = NO_COLUMN  # of Θ, where Σ has yet to follow
+    slot_prior: float = 0.0  # the change in the log prior of weights and diagonals
+
+
+class Model(Struct):
+    saved = ("parameters", "present", "groups", "failures")
+
+    layout: Layout
+    prior: Prior
+    parameters: Vector
+    present: Bytes  # the graph, symmetric
+    groups: tuple[Group, ...]
+    journal: Journal
+    discrete: Indices  # 0, …, p − 1
+    kept_value: float = 0.0  # the log density, less the priors of weights and diagonals
+    trial_value: float = 0.0
+    failures: int = 0  # trials whose arithmetic failed
+
+
+def make_model(spec: Spec, power: float | None) -> Model:
+    """A model with no edges that fits the margins.
+
+    Its field has the pseudolikelihood raised to `power`, or with None the full likelihood, once given its states.
+    """
+    layout = spec.layout
+    groups = tuple(_make_group(spec, index, power) for index in range(layout.groups))
+    slots, prior = len(layout.kind), make_prior(spec)
+    journal = Journal(
+        slots=np.zeros(slots + 8, np.int64),
+        old_values=np.zeros(slots + 8),
+        flips=np.zeros((slots + 8, 2), np.int64),
+        touched=np.zeros(layout.p, np.int64),
+        is_touched=np.zeros(layout.p, np.int64),
+    )
+    own = np.concatenate([_independence(group, layout, prior) for group in groups])
+    model = Model(
+        layout=layout,
+        prior=prior,
+        parameters=np.pad(own, (0, slots - len(own))),
+        present=np.zeros((len(layout.order),) * 2, np.uint8),
+        groups=groups,
+        journal=journal,
+        discrete=np.arange(layout.p),
+    )
+    assign_all(model, model.parameters)
+    return model
+
+
+def _make_group(spec: Spec, index: int, power: float | None) -> Group:
+    layout, table = spec.layout, spec.tables[index]
+    scores, centers, missing = starting_scores(table, layout)
+    return Group(
+        network=make_network(layout),
+        data=make_data(table, layout, scores, centers, missing),
+        gaussian=make_gaussian(layout.p, layout.q, table.rows, spec.priors.tilt_for(layout.q) / layout.groups),
+        field=make_field(layout, scores[:, : layout.p], missing, power),
+        main_prior=make_main_effect_prior(layout, spec.shear(index)),
+    )
+
+
+def _independence(group: Group, layout: Layout, prior: Prior) -> Vector:
+    """A group's own slots where nothing depends on anything."""
+    data, thresholds = group.data, []
+    for s, size in enumerate(layout.categories):
+        logits = np.log(data.counts[s, :size] + 0.5)
+        if layout.baselines[s] < 0:
+            thresholds.append(logits[1:] - logits[0])
+        else:
+            basis = np.vander(np.arange(size) - layout.baselines[s], 3, increasing=True)
+            thresholds.append(np.linalg.lstsq(basis, logits)[0][1:])
+    means = data.xy[-1] / max(data.rows, 1)
+    diagonal = 2 * (group.gaussian.det_power + prior.shape) / (np.diag(data.yy) - data.rows * means**2 + prior.rates)
+    return np.concatenate([*thresholds, means, diagonal])
+
+
+@kernel
+def assign_all(model: Model, parameters: Vector) -> None:
+    for slot in range(len(parameters)):
+        assign(model, slot, parameters[slot])
+
+
+@kernel
+def assign(model: Model, slot: int, value: float) -> None:
+    """Set a parameter, and what it stands for in the groups' networks."""
+    layout = model.layout
+    kind, s, part = layout.kind[slot], layout.first[slot], layout.part[slot]
+    model.parameters[slot] = value
+    if kind == THRESHOLD:
+        first = part * layout.per_group + layout.first_threshold[s]
+        thresholds = model.groups[part].network.thresholds[s]
+        if layout.baselines[s] < 0:
+            thresholds[slot - first + 1] = value
+        else:
+            linear, quadratic = model.parameters[first], model.parameters[first + 1]
+            for c in range(layout.categories[s]):
+                thresholds[c] = linear * threshold_basis(layout, s, 0, c) + quadratic * threshold_basis(layout, s, 1, c)
+    elif kind == MEAN:
+        model.groups[part].network.means[s - layout.p] = value
+    elif kind == DIAGONAL:
+        model.groups[part].network.precision[s - layout.p, s - layout.p] = value
+        for t in range(len(layout.order) if layout.groups > 1 else 0):
+            if t != s:
+                _write_weight(model, part, min(s, t), max(s, t))
+    else:
+        for group in range(layout.groups):
+            _write_weight(model, group, s, layout.second[slot])
+
+
+@kernel
+def _write_weight(model: Model, group: int, s: int, t: int) -> None:
+    network, p, weight = model.groups[group].network, model.layout.p, group_weight(model, group, s, t)
+    if t < p:
+        network.coupling[s, t] = network.coupling[t, s] = weight
+    elif s < p:
+        network.cross[s, t - p] = weight
+    else:
+        network.precision[s - p, t - p] = network.precision[t - p, s - p] = -2 * weight
+
+
+@kernel
+def group_weight(model: Model, group: int, s: int, t: int) -> float:
+    layout, parameters = model.layout, model.parameters
+    if layout.groups == 1:
+        return parameters[gated_slot(layout, s, t)]
+    weight = parameters[shared_slot(layout, s, t)] + dot(
+        layout.contrasts[group], parameters[gated_slot(layout, s, t) :]
+    )
+    return weight * rescaling(model, group, s) * rescaling(model, group, t)
+
+
+@kernel
+def rescaling(model: Model, group: int, variable: int) -> float:
+    """Groups share weights in units of a continuous variable's conditional SD, so that its spread can differ."""
+    layout = model.layout
+    if layout.groups == 1 or variable < layout.p:
+        return 1.0
+    return math.sqrt(model.parameters[diagonal_slot(layout, group, variable)])
+
+
+@kernel
+def is_active(model: Model, slot: int) -> bool:
+    """Whether a sampler should move this slot."""
+    layout = model.layout
+    if layout.kind[slot] == GATED:
+        return model.present[layout.first[slot], layout.second[slot]] != 0
+    return layout.kind[slot] != MEAN or layout.p > 0
+
+
+@kernel
+def in_precision(layout: Layout, slot: int) -> bool:
+    """Whether this slot is an entry of Θ itself, as in a single network."""
+    return layout.groups == 1 and layout.first[slot] >= layout.p and layout.kind[slot] != MEAN

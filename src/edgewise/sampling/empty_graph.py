@@ -1,0 +1,33 @@
+"""The probability of the graph with no edges, which is usually far too small for a chain to visit it.
+
+Handicapping each edge by exp(−λ) leads from the posterior to that graph, and log P(no edges) = −∫ E_λ[edges] dλ.
+"""
+
+import math
+
+import numpy as np
+
+from edgewise.sampling.chain import Chain
+from edgewise.sampling.draws import Draws
+from edgewise.sampling.graph_prior import set_handicap
+
+HANDICAPS = np.array([0, 0.04, 0.12, 0.3, 0.7, 1.4, 2.5, 4, 6.5])
+ENOUGH_VISITS = 200
+
+
+def log_empty_probability(chain: Chain, draws: list[Draws], iterations: int) -> float:
+    """`draws` are from the posterior of `chain`, which runs for `iterations` at each handicap and is spent."""
+    counts = np.concatenate([own.counts for own in draws])
+    if np.count_nonzero(counts == 0) >= ENOUGH_VISITS:
+        return math.log((np.count_nonzero(counts == 0) + 0.5) / (len(counts) + 1))
+    borders, total = [0, *(HANDICAPS[1:] + HANDICAPS[:-1]) / 2, math.inf], 0.0
+    for step, handicap in enumerate(HANDICAPS):
+        set_handicap(chain.state.graph_prior, handicap)
+        chain.run(iterations // 5)
+        chain.forget()
+        chain.run(iterations)
+        against, in_favour = np.maximum(chain.state.record.masses, 1e-300).T
+        # Between borders the edges count as independent, which has a closed form even out to infinity.
+        log_odds = np.log(in_favour) - np.log(against) + handicap
+        total += np.sum(np.logaddexp(0, log_odds - borders[step]) - np.logaddexp(0, log_odds - borders[step + 1]))
+    return -total

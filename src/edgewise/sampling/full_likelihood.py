@@ -1,0 +1,141 @@
+"""Warm-up under the full likelihood with a simulated normaliser, and the checks that say whether it can be trusted."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.kernels.structs import Vector
+from edgewise.model.density import evaluate
+from edgewise.model.model import Model, assign_all
+from edgewise.sampling.chain import Chain, Watch
+from edgewise.sampling.curvature import posed
+from edgewise.sampling.draws import Draws
+from edgewise.sampling.iteration import impute_groups
+from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
+from edgewise.sampling.warmup import run_window, summarise_window
+
+SAMPLE_SIZES = (4096, 8192, 16384, 32768, 65536)
+MOST_CENTRES = 8
+PROBES = 64
+POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
+MOST_UPDATES = 2e10  # of single variables in one correction, which is under a minute
+WANTED_EFFECTIVE = 1500  # states at a typical draw; with fewer, the sample grows
+FLOOR_EFFECTIVE = 20.0  # the chain cannot go where there are fewer
+
+# The checks
+MOST_PARAMETERS_A_ROW = 3.0
+LEAST_EFFECTIVE = 300  # at the median draw
+MOST_NEAR_FLOOR = 0.02  # share of draws with under twice the floor
+MOST_DISTORTION = 0.5
+MOST_SHIFT = 0.15
+
+
+class CheckFailed(Exception):
+    """The simulated normaliser cannot be trusted here. The message says why."""
+
+
+@dataclass(frozen=True)
+class Checks:
+    states: int
+    mixing_sweeps: int
+    distortion: float  # error of the log likelihood's slope at a typical draw, in posterior SDs
+    shift: float  # error of this chain's posterior mean, in posterior SDs
+
+
+def warm_up_full(
+    chain: Chain, pilot: Chain, centre: Vector, inclusion: Vector, rows: int, window: int, chains: int, watch: Watch
+) -> Checks:
+    """Carry on from a `pilot` under the tempered likelihood, moving the sample's centre until it settles."""
+    model, rng, active = chain.state.model, chain.state.rng, chain.state.model.layout.per_group + inclusion.sum()
+    _take_over(chain, pilot)
+    if model.layout.first_threshold[-1] + inclusion[_discrete_pairs(model)].sum() > MOST_PARAMETERS_A_ROW * rows:
+        raise CheckFailed(f"{rows} rows are too few for about {active:.0f} parameters")
+    simulations = [
+        FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
+        for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
+    ]
+    size = next((size for size in SAMPLE_SIZES if size >= 25 * active), SAMPLE_SIZES[2])
+    for attempt in range(1, MOST_CENTRES + 1):
+        effective = _centre_sample(model, simulations, centre, size)
+        draws = run_window(chain, centre, inclusion, window, watch)
+        centre, inclusion = summarise_window(chain, draws)
+        with posed(model, centre):
+            settled = (_effective(model) > 0.7 * effective).all()
+        wanted = size * WANTED_EFFECTIVE / np.median(draws.statistic("effective_states"))
+        if settled and (wanted <= size or size == SAMPLE_SIZES[-1]):
+            break
+        if settled or attempt > MOST_CENTRES / 2:
+            size = next((larger for larger in SAMPLE_SIZES if larger >= max(wanted, size)), SAMPLE_SIZES[-1])
+    else:
+        raise CheckFailed(f"the simulation's centre had not settled after {MOST_CENTRES} moves")
+    mixing_sweeps = max(simulation.mixing_sweeps for simulation in simulations)
+    if mixing_sweeps >= MOST_SWEEPS:
+        raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS} sweeps")
+
+    draws = run_window(chain, centre, inclusion, max(2 * window, PROBES), watch)
+    centre, inclusion = summarise_window(chain, draws)
+    check_draws(draws)
+    probes = draws.parameters(np.linspace(0, len(draws) - 1, PROBES).astype(int), len(inclusion))
+    shift, distortion = _correct(model, simulations, list(probes), POOLED_SHIFT * math.sqrt(chains))
+    if not distortion <= MOST_DISTORTION:
+        raise CheckFailed(f"the simulated normaliser was off by {distortion:.2f} SDs at a typical draw")
+    if not shift <= MOST_SHIFT:
+        raise CheckFailed(f"the longest simulation allowed left an error of {shift:.2f} SDs")
+    run_window(chain, centre, inclusion, window, watch)
+    return Checks(size, mixing_sweeps, distortion, shift)
+
+
+def check_draws(draws: Draws) -> None:
+    """A chain that strays to where the sample says little shows in the effective number of states."""
+    effective = draws.statistic("effective_states")
+    if np.median(effective) < LEAST_EFFECTIVE or np.mean(effective < 2 * FLOOR_EFFECTIVE) > MOST_NEAR_FLOOR:
+        raise CheckFailed("the posterior is too wide for the simulated states to cover")
+
+
+def _discrete_pairs(model: Model) -> Vector:
+    return model.layout.second[model.layout.first_gated :: model.layout.width] < model.layout.p
+
+
+def _take_over(chain: Chain, pilot: Chain) -> None:
+    for part in ("graph_prior", "twins"):
+        setattr(chain.state, part, getattr(pilot.state, part))
+    model = chain.state.model
+    model.present[:] = pilot.state.model.present
+    assign_all(model, pilot.state.model.parameters)
+    evaluate(model)
+    for _ in range(3):
+        impute_groups(model, chain.state.rng)
+
+
+def _centre_sample(model: Model, simulations: list[FieldSimulation], centre: Vector, size: int) -> Vector:
+    """Give each group a new sample. Returns their effective sizes at the centre."""
+    with posed(model, centre):
+        for simulation in simulations:
+            simulation.group.field.states = simulation.draw_states(Probe.of(simulation.group), size)
+        evaluate(model)
+        effective = _effective(model)
+    _correct(model, simulations, [centre] * 2, 0.15)
+    evaluate(model)
+    for group in model.groups:  # never above where the chain stands, so that it can find its way in
+        group.field.states.least_effective = min(FLOOR_EFFECTIVE, 0.8 * group.field.states.effective)
+    return effective
+
+
+def _correct(
+    model: Model, simulations: list[FieldSimulation], points: list[Vector], tolerance: float
+) -> tuple[float, float]:
+    probes = []
+    for point in points:
+        with posed(model, point):
+            probes.append([Probe.of(group) for group in model.groups])
+    errors = [
+        simulation.correct(list(own), tolerance, MOST_UPDATES)
+        for simulation, own in zip(simulations, zip(*probes, strict=True), strict=True)
+    ]
+    shift, distortion = np.max(errors, axis=0).tolist()
+    return shift, distortion
+
+
+def _effective(model: Model) -> Vector:
+    return np.array([group.field.states.effective for group in model.groups])

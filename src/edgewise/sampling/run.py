@@ -1,0 +1,50 @@
+"""A run as plain data: what was asked for, and what each chain has drawn so far."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from edgewise.kernels.structs import Matrix, Vector
+from edgewise.model.spec import Spec
+from edgewise.sampling.draws import Draws, Evidence
+from edgewise.sampling.full_likelihood import Checks
+
+
+@dataclass(frozen=True)
+class Settings:
+    likelihood: str  # as asked for, so it may be "auto"
+    normaliser: str
+    sampler: str  # never "auto"
+    chains: int
+    warmup: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class ChainResult:
+    draws: Draws
+    evidence: Evidence  # of the whole batches
+    masses: Matrix  # against and for each edge, over all draws
+    weight_sums: Vector
+    checks: Checks | None  # of a simulated normaliser
+    numerical_failures: int
+    snapshot: dict[str, Any] | None  # arrays, numbers and the generator's state. It holds data, so it may be left out
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    spec: Spec
+    settings: Settings
+    likelihood: str  # the one used
+    reason: str  # for that choice
+    chains: tuple[ChainResult, ...]
+    goal: int  # draws a chain in the round under way, or last finished
+    adaptive: bool  # whether further rounds follow until the result is precise
+    failed_chains: tuple[str, ...] = ()  # a sentence on each
+
+    @property
+    def draws(self) -> int:
+        return len(self.chains[0].draws)
+
+    @property
+    def complete(self) -> bool:
+        return self.draws >= self.goal

@@ -1,0 +1,146 @@
+"""Simulated states that stand in for the field's normaliser, and the long simulation that corrects them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from edgewise.kernels.structs import Matrix, Scores, Vector
+from edgewise.model.model import Group
+from edgewise.model.network import category_counts
+from edgewise.model.normaliser import States, make_states
+from edgewise.model.pseudolikelihood import distinct_rows
+from edgewise.sampling.chain import Watch
+from edgewise.sampling.field_gibbs import LANES, Simulator, make_simulator, sweep_field
+
+MOST_SWEEPS = 2000  # that the field may take to forget where it started
+RAREST_COUNT = 40  # states in each category, so that even one chosen once has some
+UPDATES_A_CALL = 30_000_000
+MOST_WATCHED_PAIRS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """The field at one parameter vector, and how the sample's states are weighted there."""
+
+    thresholds: Matrix
+    coupling: Matrix
+    shares: Vector
+
+    @staticmethod
+    def of(group: Group) -> "Probe":
+        field = group.field
+        return Probe(field.thresholds.copy(), field.coupling.copy(), field.states.energy[field.states.live, 1].copy())
+
+
+class FieldSimulation:
+    """The simulations of one group's field in one chain."""
+
+    def __init__(self, group: Group, rows: Scores, repeats: Vector, rng: Generator, watch: Watch) -> None:
+        self.group, self.rng, self.watch = group, rng, watch
+        self.rows, self.row_shares = rows, repeats / repeats.sum()
+        self.mixing_sweeps = MOST_SWEEPS
+
+    def draw_states(self, centre: Probe, count: int) -> States:
+        """An importance sample: states simulated from rows of the data, with rare categories made less rare."""
+        data = self.group.data
+        self.mixing_sweeps = self._mixing_sweeps(centre)
+        thresholds = centre.thresholds + np.log(np.maximum(RAREST_COUNT / count * data.rows / (data.counts + 0.5), 1))
+        simulator = self._simulator(thresholds, centre.coupling)
+        tiles = [self._resample(self.rows, self.row_shares) for _ in range(count // LANES)]
+        for tile in tiles:
+            self._sweep(simulator, tile, self.mixing_sweeps + 5, False)
+        distinct, repeats = distinct_rows(np.hstack(tiles).T)
+        codes = np.rint(distinct + data.centers).astype(np.int64)
+        energy = thresholds[np.arange(len(thresholds)), codes].sum(axis=1)
+        energy += np.einsum("is,is->i", distinct @ centre.coupling, distinct)
+        return make_states(distinct.T, -energy, repeats.astype(float), thresholds.shape[1])
+
+    def correct(self, probes: list[Probe], tolerance: float, most_updates: float) -> tuple[float, float]:
+        """Make the sample's expectations right on average over `probes`, by simulating the field at each.
+
+        The runs are lengthened until their noise moves the posterior by under `tolerance`. Returns the error of the
+        correction, and how far the sample still errs at a single probe. All are in posterior SDs, as root mean squares.
+        """
+        states, rows, runs = self.group.field.states, self.group.data.rows, 2 * len(probes)
+        standardise = _Standardiser(self.group, probes)
+        most_sweeps = max(most_updates / (runs * LANES * len(states.scores)), 1)
+        sweeps, done, sums = min(1.5 * rows / tolerance**2 / (runs * LANES), most_sweeps), 0, 0.0
+        while sweeps >= 1 or not done:
+            sweeps = math.ceil(sweeps)
+            sums += sweeps * np.array([self._errors(probe, sweeps) for probe in probes])
+            done += sweeps
+            errors = sums / done
+            first, second = standardise(errors[:, 0]), standardise(errors[:, 1])
+            noise = np.mean((first - second) ** 2) / 2 / runs / tolerance**2
+            sweeps = min(done * (1.1 * noise - 1), most_sweeps - done) if noise > 1.2 else 0
+        counts, products = np.split(errors.mean(axis=(0, 1)), [states.count_offset.size])
+        states.count_offset = counts.reshape(states.count_offset.shape)
+        states.pair_offset = products.reshape(states.pair_offset.shape) + products.reshape(states.pair_offset.shape).T
+        first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+        shift = math.sqrt(np.mean((first + second) ** 2) / 4 / (len(probes) - 1))
+        return shift, math.sqrt(max(np.mean(first * second), 0))  # the two runs' own noise cancels in the product
+
+    def _errors(self, probe: Probe, sweeps: int) -> Matrix:
+        """The simulated less the sample's mean statistics, from two independent runs."""
+        scores, centers = self.group.field.states.scores, self.group.data.centers
+        counts = category_counts(scores, centers, probe.thresholds.shape[1], probe.shares)
+        products = np.tril((scores * probe.shares) @ scores.T.astype(float), -1)
+        errors = []
+        for _ in range(2):
+            simulator, tile = self._simulator(probe.thresholds, probe.coupling), self._resample(scores, probe.shares)
+            self._sweep(simulator, tile, self.mixing_sweeps, False)
+            self._sweep(simulator, tile, sweeps, True)
+            tallied = sweeps * LANES
+            errors.append(np.append(simulator.counts / tallied - counts, simulator.products / tallied - products))
+        return np.array(errors)
+
+    def _mixing_sweeps(self, centre: Probe) -> int:
+        """Sweeps until states from opposite ends of the data's main axis, given the same random numbers, agree."""
+        data, categories = self.group.data, self.group.field.categories
+        variances, axes = np.linalg.eigh(data.xx[:-1, :-1] / data.rows)
+        ends = [((sign * axes[:, -1] > 0) * (categories - 1) - data.centers).astype(np.float32) for sign in (1, -1)]
+        high, low = (end[:, None].repeat(LANES, axis=1) for end in ends)
+        simulator, sweeps = self._simulator(centre.thresholds, centre.coupling), 0
+        while sweeps < MOST_SWEEPS and axes[:, -1] @ (high - low).mean(axis=1) > 0.05 * math.sqrt(variances[-1]):
+            step, counter = 1 + sweeps // 10, simulator.counter
+            for tile in (high, low):
+                simulator.counter = counter
+                self._sweep(simulator, tile, step, False)
+            sweeps += step
+        return min(sweeps, MOST_SWEEPS)
+
+    def _simulator(self, thresholds: Matrix, coupling: Matrix) -> Simulator:
+        seed = int(self.rng.integers(2**62))
+        return make_simulator(self.group.field.categories, self.group.data.centers, thresholds, coupling, seed)
+
+    def _resample(self, scores: Scores, shares: Vector) -> Scores:
+        return np.ascontiguousarray(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
+
+    def _sweep(self, simulator: Simulator, tile: Scores, sweeps: int, tallying: bool) -> None:
+        most = UPDATES_A_CALL // tile.size // (1 + len(tile) // 50) + 1
+        for start in range(0, sweeps, most):
+            self.watch()
+            sweep_field(simulator, tile, min(most, sweeps - start), tallying)
+
+
+class _Standardiser:
+    """Turns errors in the mean statistics into the shifts of the posterior that they cause, in its SDs."""
+
+    def __init__(self, group: Group, probes: list[Probe]) -> None:
+        states, categories, rows = group.field.states, group.field.categories, group.data.rows
+        s, c = np.nonzero(np.arange(1, categories.max()) < categories[:, None])
+        strength = np.tril(sum(np.abs(probe.coupling) for probe in probes) + 1e-300, -1).ravel()
+        pairs = np.argsort(-strength, kind="stable")[: min(MOST_WATCHED_PAIRS, np.count_nonzero(strength))]
+        self.watched = np.concatenate([s * categories.max() + c + 1, states.count_offset.size + pairs])
+        chosen = np.rint(states.scores[s] + group.data.centers[s, None]) == c[:, None] + 1
+        statistics = np.vstack(
+            [chosen, states.scores[pairs // len(categories)] * states.scores[pairs % len(categories)]]
+        )
+        covariance = np.cov(statistics, aweights=np.mean([probe.shares for probe in probes], axis=0), ddof=0)
+        information = rows * covariance + 0.5 * np.eye(len(covariance))  # about what the priors add
+        self.scaling = rows * np.linalg.inv(np.linalg.cholesky(information)).T
+
+    def __call__(self, errors: Matrix) -> Matrix:
+        return errors[:, self.watched] @ self.scaling
