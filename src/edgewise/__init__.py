@@ -20,7 +20,7 @@ from edgewise.model.priors import (
 )
 
 if TYPE_CHECKING:
-    from edgewise.api import Comparison, Fit, compare, fit, sample_prior
+    from edgewise.api import Comparison, Fit, SubsetSelection, compare, fit, load, sample_prior, select_subset
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,9 +42,12 @@ __all__ = [
     "Priors",
     "SamplingError",
     "StochasticBlock",
+    "SubsetSelection",
     "compare",
     "fit",
+    "load",
     "sample_prior",
+    "select_subset",
 ]
 
 

@@ -1,18 +1,24 @@
 """The functions that users call."""
 
+import os
+import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from edgewise.arguments import check_memory, make_settings, make_spec, whole
+from edgewise.arguments import MOST_CHAINS, check_memory, make_settings, make_spec, whole
 from edgewise.compared import Comparison
 from edgewise.data.load import empty_table, load_groups, load_table
 from edgewise.fitted import Fit
 from edgewise.model.priors import Normal, Priors, Slab
 from edgewise.model.spec import Spec
+from edgewise.results.checkpoint import run_with_checkpoint
+from edgewise.results.storage import load_run
+from edgewise.results.subset import SubsetSelection, read_measurements, sample_subsets
 from edgewise.sampling.precision import first_goal
 from edgewise.sampling.run import Run, Settings
-from edgewise.sampling.runner import Options, sample
+from edgewise.sampling.runner import Options, carry_on, plan
 
+FilePath = str | os.PathLike[str]
 DEFAULT_PRIORS = Priors()
 DEFAULT_DIFFERENCES = Normal(0.5)
 
@@ -38,6 +44,8 @@ def fit(
     seed: int | None = None,
     jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
+    overwrite: bool = False,
 ) -> Fit:
     """Learn which columns of `data` depend directly on which. docs/reference.md describes every argument."""
     table = load_table(
@@ -45,7 +53,7 @@ def fit(
     )
     spec = make_spec([table], priors, standardize, graph)
     settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
-    return Fit(_run(spec, settings, draws, jobs, progress))
+    return Fit(_run(spec, settings, draws, jobs, progress, checkpoint, seed is not None, overwrite))
 
 
 def compare(
@@ -68,6 +76,8 @@ def compare(
     seed: int | None = None,
     jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: FilePath | None = None,
+    overwrite: bool = False,
 ) -> Comparison:
     """Learn which weights differ between the groups in column `by`. `priors.edges` is the prior on which do."""
     tables = load_groups(
@@ -75,7 +85,7 @@ def compare(
     )
     spec = make_spec(tables.values(), priors, True, differences=differences, groups=tuple(tables))
     settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
-    return Comparison(_run(spec, settings, draws, jobs, progress))
+    return Comparison(_run(spec, settings, draws, jobs, progress, checkpoint, seed is not None, overwrite))
 
 
 def sample_prior(
@@ -97,7 +107,58 @@ def sample_prior(
     return Fit(_run(spec, make_settings(spec, "auto", "auto", sampler, chains, warmup, seed), draws, jobs, progress))
 
 
-def _run(spec: Spec, settings: Settings, draws: int | None, jobs: int | None, progress: bool | None) -> Run:
+def select_subset(
+    x: Any,
+    k: int,
+    covariance: Any,
+    *,
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+) -> SubsetSelection:
+    """Learn which k of the measurements `x` carry a unit shift. `draws` and `warmup` count the swaps a chain tries."""
+    names, values, matrix = read_measurements(x, covariance)
+    k = whole("k", k, 1, len(values) - 1)
+    swaps = k * (len(values) - k)
+    draws = min(max(100 * swaps, 200_000), 10_000_000) if draws is None else whole("draws", draws, 1)
+    return sample_subsets(
+        names,
+        values,
+        matrix,
+        k,
+        draws=draws,
+        warmup=draws // 10 if warmup is None else whole("warmup", warmup, 0),
+        chains=whole("chains", chains, 1, MOST_CHAINS),
+        seed=secrets.randbits(32) if seed is None else whole("seed", seed, 0, 2**63 - 1),
+        jobs=_jobs(jobs),
+    )
+
+
+def load(path: FilePath) -> Fit | Comparison:
+    """Open a saved fit or comparison, or a checkpoint."""
+    run, derived = load_run(path)
+    return (Comparison if run.spec.groups else Fit)(run, derived)
+
+
+def _run(
+    spec: Spec,
+    settings: Settings,
+    draws: int | None,
+    jobs: int | None,
+    progress: bool | None,
+    checkpoint: FilePath | None = None,
+    seeded: bool = True,
+    overwrite: bool = False,
+) -> Run:
     draws = None if draws is None else whole("draws", draws, 1)
     check_memory(spec, settings, draws or 4 * first_goal(len(spec.variables), settings.sampler))
-    return sample(spec, settings, draws, Options(None if jobs is None else whole("jobs", jobs, 1), progress))
+    run, options = plan(spec, settings, draws), Options(_jobs(jobs), progress)
+    if checkpoint is None:
+        return carry_on(run, options)
+    return run_with_checkpoint(run, options, checkpoint, seeded=seeded, overwrite=overwrite)
+
+
+def _jobs(jobs: int | None) -> int | None:
+    return None if jobs is None else whole("jobs", jobs, 1)

@@ -17,12 +17,21 @@ def progress_bar(wanted: bool | None) -> Iterator[Show]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
     columns = (
-        TextColumn("{task.description}"),
+        TextColumn("{task.description}", markup=False),
         BarColumn(),
         TimeElapsedColumn(),
         TimeRemainingColumn(),
-        TextColumn("left"),
+        TextColumn("{task.fields[left]}"),
     )
-    with Progress(*columns, console=Console(stderr=True), transient=sys.stderr.isatty()) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total)
+    with Progress(*columns, console=Console(stderr=True), transient=sys.stderr.isatty(), redirect_stdout=False) as bar:
+        bar.add_task("Starting", total=None, left="")
+
+        def show(what: str, done: int, total: int | None) -> None:
+            (task,) = bar.tasks
+            if (total is None) != (task.total is None):  # a new stage, whose pace owes nothing to the last
+                bar.remove_task(task.id)
+                bar.add_task(what, total=total, completed=done, left="" if total is None else "left")
+            else:
+                bar.update(task.id, description=what, completed=done, total=total)
+
+        yield show

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -18,9 +19,9 @@ from edgewise.sampling.prior_odds import log_correction
 from edgewise.sampling.progress import Show, progress_bar
 from edgewise.sampling.run import ChainResult, Run, Settings
 from edgewise.sampling.start import is_simulated, start_chain, state_count
-from edgewise.sampling.workers import Stop, Stopped, Workers, deferred_interrupt
+from edgewise.sampling.workers import Stop, Stopped, Workers, deferred_interrupt, stop_on_exit
 
-LOCAL_SECONDS, REMOTE_SECONDS = 0.5, 5.0  # between meetings of the chains, where a run can stop or be saved
+LOCAL_SECONDS, REMOTE_SECONDS = 0.3, 5.0  # between meetings of the chains, where a run can stop or be saved
 NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, ValueError)
 Observer = Callable[[Callable[[], Run]], None]  # told at each meeting; it can ask for the run so far
 
@@ -50,10 +51,14 @@ class _Live:
 
 
 def sample(spec: Spec, settings: Settings, draws: int | None, options: Options) -> Run:
-    """With `draws` None, sample until the result is precise."""
+    return carry_on(plan(spec, settings, draws), options)
+
+
+def plan(spec: Spec, settings: Settings, draws: int | None) -> Run:
+    """A run that has yet to start. With `draws` None, it will sample until the result is precise."""
     likelihood = "full" if settings.likelihood == "auto" else settings.likelihood
     goal = draws or first_goal(len(spec.variables), settings.sampler)
-    return carry_on(Run(spec, settings, likelihood, _reason(spec, settings), (), goal, adaptive=draws is None), options)
+    return Run(spec, settings, likelihood, _reason(spec, settings), (), goal, adaptive=draws is None)
 
 
 def carry_on(run: Run, options: Options) -> Run:
@@ -95,35 +100,45 @@ def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run
     with deferred_interrupt() as stop:
         while True:
             drawn = chains[0].chain.drawn
-            show(f"Draw {drawn:,} of {run.goal:,}", drawn, run.goal)
             if drawn >= run.goal:
-                run = so_far()
-                for result in run.chains:
-                    if result.checks and drawn >= 100:
-                        check_draws(result.draws)
-                run = replace(run, goal=next_goal(run)) if run.adaptive else run
+                run = _end_round(so_far())
                 if run.complete:
                     return run
-            elif stop.requested and drawn:
+            if drawn and stop.requested:
                 return so_far()
-            else:
-                seconds = (LOCAL_SECONDS if workers.local else REMOTE_SECONDS) / workers.turns
-                count = min(run.goal - drawn, max(int(seconds / max(live.chain.pace for live in chains)), 1))
-                outcomes = workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
+            show(f"Draw {drawn:,} of {'at least ' * run.adaptive}{run.goal:,}", drawn, run.goal)
+            if drawn:
+                observer(so_far)
+            # Remote workers have copies of the chains, so Ctrl-C need not wait for them.
+            outcomes = None
+            with stop.abandoning() if drawn and not workers.local else nullcontext():
+                outcomes = _draw_until_meeting(chains, run.goal - drawn, workers)
+            if outcomes is not None:
                 for live, outcome in zip(chains, outcomes, strict=True):
                     if not isinstance(outcome, str):
                         live.chain, live.parts = outcome[0], [*live.parts, outcome[1]]
                 run, chains = _drop_failed(run, chains, outcomes)
-                observer(so_far)
+
+
+def _end_round(run: Run) -> Run:
+    """Check the draws, and raise the goal if they are not precise enough."""
+    for result in run.chains:
+        if result.checks and run.draws >= 100:
+            check_draws(result.draws)
+    return replace(run, goal=next_goal(run)) if run.adaptive else run
+
+
+def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> list:
+    seconds = (LOCAL_SECONDS if workers.local else REMOTE_SECONDS) / workers.turns
+    count = min(most, max(int(seconds / max(live.chain.pace for live in chains)), 1))
+    return workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
 
 
 def _start(run: Run, workers: Workers) -> tuple[Run, list[_Live]]:
-    correction, stop = log_correction(run.spec), Stop()
-    arguments = [(run, correction, index, stop) for index in range(run.settings.chains)]
-    try:
+    correction = log_correction(run.spec)
+    with stop_on_exit() as stop:
+        arguments = [(run, correction, index, stop) for index in range(run.settings.chains)]
         outcomes = workers.map(partial(_guarded, _start_live), arguments)
-    finally:
-        stop.requested = True  # after an error or Ctrl-C, the other threads have nothing left to do
     return _drop_failed(run, outcomes, outcomes)
 
 
@@ -160,5 +175,7 @@ def revive(run: Run, result: ChainResult) -> Chain:
     if result.snapshot is None:
         raise DataError("This fit holds no sampler state, so it cannot go on sampling.")
     chain = Chain(run.spec, run.settings.sampler, run.likelihood, np.zeros(0), np.random.default_rng(0))
+    if result.snapshot.keys() != chain.snapshot().keys():
+        raise DataError("This fit was saved by a release with another sampler, so it cannot go on sampling.")
     chain.restore(result.snapshot, result.evidence, len(result.draws))
     return chain

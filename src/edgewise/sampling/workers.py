@@ -1,11 +1,13 @@
 """Where chains run: through joblib, on threads unless the user has configured another backend."""
 
 import math
+import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
@@ -23,20 +25,44 @@ class Stop:
     """A request to stop, which threads see at once. A copy in another process never does."""
 
     requested = False
+    _abandon = False
 
     def watch(self) -> None:
         if self.requested:
             raise Stopped
 
+    def request(self) -> None:
+        self.requested = True
+        if self._abandon:
+            raise KeyboardInterrupt
 
-@cache
-def _thread_pools() -> ThreadpoolController:
+    @contextmanager
+    def abandoning(self) -> Iterator[None]:
+        """Around work that can be dropped: a request to stop ends the block there and then."""
+        try:
+            self._abandon = True
+            yield
+        except KeyboardInterrupt:
+            self.requested = True
+        finally:
+            self._abandon = False
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """Looked up again after any import, which may have loaded another BLAS."""
     return ThreadpoolController()
 
 
-def _on_one_blas_thread(task: Callable[..., Result], *arguments: Any) -> Result:
-    _thread_pools().limit(limits=1, user_api="blas")  # a worker process keeps it; `Workers.map` lifts it here
-    return task(*arguments)
+def _one_blas_thread() -> Any:
+    """More would oversubscribe the cores, and could change the last digits. It holds until its block, if any, ends."""
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+def _run_sealed(sealed: bytes) -> bytes:
+    task, arguments = pickle.loads(sealed)
+    _one_blas_thread()  # for good: the worker's other threads may be running chains too
+    return pickle.dumps(task(*arguments))
 
 
 class Workers:
@@ -46,25 +72,39 @@ class Workers:
         self.turns = math.ceil(tasks / self.jobs)
 
     def map(self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
-        """BLAS gets one thread a task: more would oversubscribe the cores, and could change the last digits."""
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            parallel = joblib.Parallel(self.jobs, prefer="threads", batch_size=1)
-            return parallel(joblib.delayed(_on_one_blas_thread)(task, *own) for own in arguments)
+        parallel = joblib.Parallel(self.jobs, prefer="threads", batch_size=1)
+        with _one_blas_thread():
+            if self.local:
+                return parallel(joblib.delayed(task)(*own) for own in arguments)
+            # Chains change in place. As bytes, no backend can share their arrays, map them read-only or leave the
+            # only copy on one worker, so a task whose worker dies runs again from the same state.
+            sealed = [pickle.dumps((task, own)) for own in arguments]
+            return [pickle.loads(result) for result in parallel(map(joblib.delayed(_run_sealed), sealed))]
+
+
+@contextmanager
+def stop_on_exit() -> Iterator[Stop]:
+    """After an error or Ctrl-C, the threads that are still running have nothing left to do."""
+    stop = Stop()
+    try:
+        yield stop
+    finally:
+        stop.requested = True
 
 
 @contextmanager
 def deferred_interrupt() -> Iterator[Stop]:
     """Turn the first Ctrl-C into a request to stop. A second one interrupts as usual."""
-    stop = Stop()
-    if threading.current_thread() is not threading.main_thread():
+    stop, previous = Stop(), signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(previous):
         yield stop
         return
 
     def request(*_: object) -> None:
-        stop.requested = True
         signal.signal(signal.SIGINT, previous)
+        stop.request()
 
-    previous = signal.signal(signal.SIGINT, request)
+    signal.signal(signal.SIGINT, request)
     try:
         yield stop
     finally:

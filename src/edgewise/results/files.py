@@ -1,0 +1,41 @@
+"""Writing a file so that a crash or a full disk leaves the previous one whole."""
+
+import glob
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgewise.errors import DataError
+
+
+def writable(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
+    """The path, once it is known that a file can go there: better said before a long run than after it."""
+    target = Path(path).expanduser()
+    try:
+        if target.exists() and not target.is_file():
+            raise DataError(f"Cannot write {str(target)!r}: it is not a regular file.")
+        if target.exists() and not overwrite:
+            raise DataError(f"{str(target)!r} exists. Pass overwrite=True or --overwrite to replace it.")
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise DataError(f"Cannot write {str(target)!r}: {error.strerror}.") from error
+    return target
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place to write, which takes the place of `path` in one step once it is all on disk."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        if path.exists():
+            partial.chmod(path.stat().st_mode)  # a file kept private stays private
+        partial.replace(path)
+    finally:  # this one if it failed, and any that a killed process left
+        for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+            leftover.unlink(missing_ok=True)

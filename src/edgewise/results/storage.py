@@ -1,0 +1,109 @@
+"""A run in one netCDF file. docs/saving.md describes the format."""
+
+import hashlib
+import io
+import json
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from edgewise import __version__
+from edgewise.errors import DataError
+from edgewise.model.priors import Bernoulli
+from edgewise.model.spec import Spec
+from edgewise.results.files import replacing, writable
+from edgewise.results.storage_manifest import Packer, unpack
+from edgewise.sampling.run import Run
+
+FORMAT, FORMAT_VERSION = "edgewise", 1
+Derived = dict[str, np.ndarray]
+
+
+def save_run(run: Run, derived: Derived, path: str | os.PathLike[str], *, data: bool, overwrite: bool) -> None:
+    import h5netcdf
+
+    target, packer = writable(path, overwrite=overwrite), Packer()
+    run = replace(run, spec=plain_spec(run.spec))
+    run = run if data else _without_data(run)
+    manifest = json.dumps({"run": packer.pack(run), "derived": packer.pack(derived, "derived")})
+    pools = {"manifest": [np.frombuffer(manifest.encode(), np.uint8)], **packer.pools}
+
+    # HDF5 cannot recover from a failed write, so it writes to memory and Python meets the full disk.
+    image = io.BytesIO()
+    with h5netcdf.File(image, "w") as file:
+        file.attrs.update(
+            format=np.bytes_(FORMAT),
+            format_version=FORMAT_VERSION,
+            complete=int(run.complete),
+            holds_data=int(any(len(table.values) or table.correlation is not None for table in run.spec.tables)),
+            versions=np.bytes_(_versions()),
+            sha256=np.bytes_(_digest(pools)),
+        )
+        for name, parts in pools.items():
+            values = np.concatenate(parts)
+            file.dimensions[f"{name}_index"] = len(values)
+            file.create_variable(name, (f"{name}_index",), data=values)
+    with replacing(target) as partial:
+        partial.write_bytes(image.getbuffer())
+
+
+def load_run(path: str | os.PathLike[str]) -> tuple[Run, Derived]:
+    import h5py
+
+    source = Path(path).expanduser()
+    try:
+        with source.open("rb") as stream, h5py.File(stream) as file:
+            if file.attrs.get("format") != FORMAT.encode():
+                raise DataError(f"{str(source)!r} is not a fit that edgewise saved.")
+            if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
+                raise DataError(
+                    f"{str(source)!r} has format version {found}, and edgewise {__version__} reads up to "
+                    f"{FORMAT_VERSION}. Upgrade edgewise to open it."
+                )
+            pools = {name: file[name][:] for name in file if not name.endswith("_index")}
+            if file.attrs["sha256"] != _digest({name: [pool] for name, pool in pools.items()}).encode():
+                raise ValueError("its checksum does not match")
+        manifest = json.loads(pools["manifest"].tobytes())
+        return unpack(manifest["run"], pools), unpack(manifest["derived"], pools)
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise DataError(f"Cannot read {str(source)!r}: {error.strerror}.") from error
+    except (DataError, MemoryError):
+        raise
+    except Exception as error:  # HDF5 raises many kinds, depending on where the damage lies
+        raise DataError(f"{str(source)!r} is damaged, or is not a fit that edgewise saved: {error}.") from error
+
+
+def plain_spec(spec: Spec) -> Spec:
+    """As it is saved: the user's frame of edge probabilities gives way to the checked numbers that were used."""
+    if not hasattr(getattr(spec.priors.edges, "probability", None), "columns"):
+        return spec
+    used = pd.DataFrame(spec.edge_probabilities, spec.tables[0].names, spec.tables[0].names)
+    return replace(spec, priors=replace(spec.priors, edges=Bernoulli(used)))
+
+
+def _without_data(run: Run) -> Run:
+    tables = [replace(t, values=t.values[:0], positions=t.positions[:0], correlation=None) for t in run.spec.tables]
+    chains = [replace(chain, snapshot=None) for chain in run.chains]
+    return replace(run, spec=replace(run.spec, tables=tuple(tables)), chains=tuple(chains))
+
+
+def _digest(pools: Mapping[str, Iterable[np.ndarray]]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(pools):
+        digest.update(name.encode())
+        for part in pools[name]:
+            digest.update(part.data)
+    return digest.hexdigest()
+
+
+@cache
+def _versions() -> str:
+    libraries = {name: version(name) for name in ("numba", "numpy", "pandas", "scipy")}
+    return json.dumps({"edgewise": __version__, "python": platform.python_version(), **libraries})
