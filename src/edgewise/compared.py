@@ -1,7 +1,10 @@
 """What `edgewise.compare` returns."""
 
 import math
+import os
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,11 @@ from edgewise.results.contrasts import VERDICTS, Contrasts
 from edgewise.results.diagnostics import problems
 from edgewise.results.summary import describe_pairs, describe_run, describe_table, printable
 from edgewise.sampling.run import Run
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from edgewise.report.plots import ComparisonPlots, FitPlots
 
 
 class Comparison(Sampled):
@@ -63,10 +71,28 @@ class Comparison(Sampled):
         """One group's network. Only differences are selected, so it has every edge."""
         if str(name) not in self.groups:
             raise DataError(unknown("group", name, self.groups))
-        posterior = self.contrasts.groups[self.groups.index(str(name))]
-        fit = Fit(posterior.run)
-        fit.posterior = posterior
-        return fit
+        return Group(self, str(name))
+
+    @cached_property
+    def plot(self) -> "ComparisonPlots":
+        """Matplotlib figures: `comparison.plot.network()` and others."""
+        from edgewise.report.plots import ComparisonPlots
+
+        return ComparisonPlots(
+            self.contrasts, self.differences(), {name: self.group(name).plot for name in self.groups}
+        )
+
+    def report(self, path: str | os.PathLike[str], *, communities: Any = None, overwrite: bool = False) -> None:
+        """Write one HTML file that needs no network."""
+        from edgewise.report.page import comparison_page
+
+        self._write_report(path, overwrite, lambda: comparison_page(self.plot, self.problems, communities))
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws, for ArviZ."""
+        from edgewise.results.export import comparison_datatree
+
+        return comparison_datatree(self.contrasts)
 
     def __repr__(self) -> str:
         tables, differences = self.run.spec.tables, self.differences()
@@ -88,3 +114,34 @@ class Comparison(Sampled):
                 *describe_pairs(differences, VERDICTS),
             ]
         )
+
+
+class Group(Fit):
+    """One network of a comparison. Its plots share their layout and scale with the other groups'."""
+
+    def __init__(self, comparison: Comparison, name: str) -> None:
+        self.name, self._among = name, comparison.contrasts.groups
+        self.posterior = self._among[comparison.groups.index(name)]
+        self.run = self.posterior.run
+
+    @cached_property
+    def plot(self) -> "FitPlots":
+        from edgewise.report.plots import FitPlots
+
+        return FitPlots(self._nodes, self._edges, self.check, self._among)
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise DataError(
+            f"Group {self.name!r} was sampled together with the others, so it cannot be extended, refitted, saved or "
+            "reported alone. Extend, save or report the comparison, or fit this group's rows by themselves."
+        )
+
+    extend = sensitivity = save = report = _refuse
+
+    def __repr__(self) -> str:
+        table, pairs = self.posterior.table, describe_pairs(self._edges.assign(verdict="fixed"), ())[1]
+        heading = (
+            f"Group {self.name} of an edgewise comparison: {len(table.variables):,} variables, {table.rows:,} rows."
+        )
+        about = "Only differences were tested, so every pair has a weight and none has a verdict. The strongest:"
+        return "\n".join([printable(heading), *describe_table(table), "", about, pairs])

@@ -1,22 +1,36 @@
 """What `edgewise.fit` returns."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from edgewise.arguments import check_memory, whole
 from edgewise.errors import DataError, unknown
+from edgewise.results import graphs, prediction
+from edgewise.results.checks import Check, check
 from edgewise.results.clusters import Clusters, clusters
+from edgewise.results.completion import completed_tables
 from edgewise.results.diagnostics import chain_table, problems
 from edgewise.results.evidence import VERDICTS, edge_table
+from edgewise.results.files import replacing, writable
+from edgewise.results.nodes import Nodes, main_effect_table
 from edgewise.results.posterior import Posterior
+from edgewise.results.sensitivity import FACTORS, Sensitivity, sensitivity
+from edgewise.results.simulation import generator, simulate_posterior
 from edgewise.results.summary import describe_pairs, describe_run, describe_table
 from edgewise.sampling.run import Run
 from edgewise.sampling.runner import Options, carry_on
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import xarray as xr
+
+    from edgewise.report.plots import FitPlots
 
 Derived = dict[str, np.ndarray]
 
@@ -69,6 +83,15 @@ class Sampled:
         type(self).__init__(self, run)
         return self
 
+    def _write_report(self, path: str | os.PathLike[str], overwrite: bool, page: Callable[[], str]) -> None:
+        with replacing(writable(path, overwrite=overwrite)) as partial:
+            partial.write_text(page(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        from edgewise.report.html import notebook_view
+
+        return notebook_view(repr(self))
+
 
 class Fit(Sampled):
     """The posterior of one network."""
@@ -100,6 +123,99 @@ class Fit(Sampled):
             raise DataError(unknown("edge column", column, valid))
         values, names = self._edges[column].to_numpy(), self.posterior.names
         return pd.DataFrame(self.posterior.pairs.square(values, "" if values.dtype == object else 0), names, names)
+
+    def nodes(self, communities: Any = None, *, level: float = 0.95, main_effects: bool = False) -> pd.DataFrame:
+        """A row for each variable, with centrality and predictability; or with `main_effects`, for each of those."""
+        return main_effect_table(self.posterior, level) if main_effects else self._nodes.table(communities, level)
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        return Nodes(self.posterior)
+
+    def stronger(self, first: Any, second: Any, measure: str = "strength", *, communities: Any = None) -> float:
+        """The probability that one variable exceeds another on a measure of `nodes()`, or one edge another in size."""
+        return self._nodes.stronger(first, second, measure, communities)
+
+    def edge_count(self) -> pd.Series:
+        """The posterior of the number of edges."""
+        return graphs.edge_count(self.posterior)
+
+    def graphs(self, top: int = 10) -> pd.DataFrame:
+        """The graphs that were drawn most often."""
+        return graphs.top_graphs(self.posterior, whole("top", top, 1))
+
+    def precision(self) -> pd.DataFrame:
+        """The posterior mean of the continuous variables' precision matrix, in the units of the weights."""
+        return graphs.precision(self.posterior)
+
+    def partial_correlations(self) -> pd.DataFrame:
+        """Of the continuous variables, each pair given all other variables."""
+        return graphs.partial_correlations(self.posterior)
+
+    def predict(self, data: Any = None, kind: str = "value", *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
+        """Each cell given the rest of its row, as the likeliest "value", the "mean" or the whole "distribution"."""
+        return prediction.predict(self.posterior, data, kind, whole("draws", draws, 1), generator(seed))
+
+    def simulate(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        """New rows from the posterior."""
+        return simulate_posterior(self.posterior, rows, generator(seed))
+
+    def completed(self, count: int = 5, *, seed: int | None = None) -> list[pd.DataFrame]:
+        """Copies of the rows that were used, each with its own imputation of the missing cells."""
+        count = whole("count", count, 1, self.run.draws * len(self.run.chains))
+        return completed_tables(self.posterior, count, generator(seed))
+
+    def check(self, replicates: int | None = None, *, seed: int = 0) -> Check:
+        """Whether predictions are calibrated, and simulated data have the observed margins and correlations."""
+        return check(
+            self.posterior, None if replicates is None else whole("replicates", replicates, 10), generator(seed)
+        )
+
+    def sensitivity(
+        self,
+        factors: Sequence[float] = FACTORS,
+        *,
+        threshold: float = 10,
+        draws: int | None = None,
+        jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Sensitivity:
+        """Refit with the slab's scale times each of `factors`, to see which verdicts depend on it."""
+        options = Options(None if jobs is None else whole("jobs", jobs, 1), progress)
+        draws = None if draws is None else whole("draws", draws, 1)
+        return sensitivity(self.posterior, factors, threshold, draws, options)
+
+    @cached_property
+    def plot(self) -> "FitPlots":
+        """Matplotlib figures: `fit.plot.network()` and others."""
+        from edgewise.report.plots import FitPlots
+
+        return FitPlots(self._nodes, self._edges, self.check)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        communities: Any = None,
+        sensitivity: Sensitivity | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write one HTML file that needs no network. `sensitivity` is a result of that method, to include."""
+        from edgewise.report.page import fit_page
+
+        self._write_report(path, overwrite, lambda: fit_page(self.plot, self.problems, communities, sensitivity))
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws, for ArviZ."""
+        from edgewise.results.export import to_datatree
+
+        return to_datatree(self.posterior)
+
+    def to_networkx(self) -> "nx.Graph":
+        """The graph, for NetworkX."""
+        from edgewise.results.export import to_networkx
+
+        return to_networkx(self.posterior, self._edges)
 
     def __repr__(self) -> str:
         table = self.posterior.table

@@ -1,0 +1,152 @@
+"""The paragraph for a paper's methods section, written from what the run really used."""
+
+import platform
+from collections import Counter
+from importlib.metadata import version
+
+import numpy as np
+
+from edgewise import __version__
+from edgewise.data.wording import counted
+from edgewise.model import priors as laws
+from edgewise.model.spec import Spec
+from edgewise.results.nodes import type_name
+from edgewise.results.summary import SAMPLERS
+from edgewise.sampling.run import Run
+
+LIKELIHOODS = {
+    "full": "the full likelihood",
+    "tempered": "the pseudolikelihood raised to the power ½",
+    "pseudo": "the pseudolikelihood",
+}
+
+
+def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
+    spec, settings = run.spec, run.settings
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(map(type_name, spec.variables)).items())
+    sentences = [
+        f"We estimated a Bayesian graphical model of {len(spec.variables):,} variables ({kinds}) {_data(spec)}.",
+        *_gaps(spec),
+        _scale(spec),
+        *_weights(spec),
+        _main_effects(spec),
+        f"We used {LIKELIHOODS[run.likelihood]}" + ("." if run.reason == "as asked" else f" ({run.reason})."),
+        f"We ran {counted(len(run.chains), 'chain')} of {SAMPLERS[settings.sampler]} with {settings.warmup:,} warm-up "
+        f"iterations and {run.draws:,} draws each (seed {settings.seed})"
+        + ("." if run.complete else f"; the run was stopped short of its goal of {run.goal:,}."),
+        f"The largest R-hat was {most_rhat:.3f}.",
+    ]
+    if not spec.fixed.all():
+        found, refuted = ("different", "the same") if spec.groups else ("present", "absent")
+        sentences += [
+            f"The largest Monte Carlo error of an inclusion probability was {most_mcse:.3f}.",
+            f"A pair was called {found} if its inclusion Bayes factor exceeded 10, {refuted} if that was below 1/10, "
+            "and undecided otherwise. Estimates and their central 95% credible intervals average over graphs.",
+        ]
+    return " ".join([*sentences, f"The software was {software(run)}."])
+
+
+def software(run: Run) -> str:
+    used = {"edgewise": __version__, "python": platform.python_version()}
+    used |= {name: version(name) for name in ("numpy", "scipy", "numba")}
+    return ", ".join(f"{name} {number}" for name, number in used.items())
+
+
+def _data(spec: Spec) -> str:
+    table = spec.tables[0]
+    if spec.groups:
+        sizes = ", ".join(f"{name}: {own.rows:,} rows" for name, own in zip(spec.groups, spec.tables, strict=True))
+        return f"in {len(spec.groups)} independent groups ({sizes})"
+    if table.correlation is not None:
+        return f"from the correlation matrix of {table.rows:,} rows"
+    if table.rows < table.rows_given:
+        return f"from {table.rows:,} of {table.rows_given:,} rows"
+    return f"from {table.rows:,} rows" if table.rows else "without data, to show what the priors imply"
+
+
+def _gaps(spec: Spec) -> list[str]:
+    if any(table.rows and not len(table.values) and table.correlation is None for table in spec.tables):
+        return ["[State here how many cells were missing: this fit was saved without its data.]"]
+    gaps = sum(np.count_nonzero(np.isnan(table.values)) for table in spec.tables)
+    sentence = f"We imputed {counted(gaps, 'missing cell')} within the sampler, assuming them missing at random."
+    return [sentence] if gaps else []
+
+
+def _scale(spec: Spec) -> str:
+    parts = []
+    if spec.layout.q:
+        parts.append(f"continuous variables were {'standardized' if spec.standardize else 'centred'}")
+    if spec.layout.p:
+        origin = "mean" if spec.standardize else "lowest category (or Blume-Capel baseline)"
+        parts.append(f"discrete variables were scored in category steps from their {origin}")
+    half = ", which for two continuous variables is minus half their entry of the precision matrix" * (
+        spec.layout.q > 1
+    )
+    return (
+        f"{' and '.join(parts)[0].upper()}{' and '.join(parts)[1:]}. A weight is half the coefficient of the product "
+        f"of two scores in the log density{half}. A standardized weight is twice the weight times both variables' "
+        f"conditional standard deviations: a partial correlation{', or its analogue' * (spec.layout.p > 0)}."
+    )
+
+
+def _weights(spec: Spec) -> list[str]:
+    narrowed = spec.standardize and (spec.slab_factors != 1).any()
+    divided = ", its scale divided by the standard deviation of each discrete score for which that exceeds 1" * int(
+        narrowed
+    )
+    if spec.differences is None:
+        return [f"The weight of a present edge had a {_law(spec.priors.weights)} prior{divided}.", _graph(spec, "edge")]
+    rescaled = ", in units of each continuous variable's conditional standard deviation" * (spec.layout.q > 0)
+    return [
+        f"Each group's weight was a shared weight plus contrasts that sum to zero{rescaled}. The shared weight had a "
+        f"{_law(spec.priors.weights)} prior and a difference between two groups a {_law(spec.differences)} prior"
+        f"{divided.replace('its scale', 'their scales')}. Main effects were free to differ.",
+        _graph(spec, "difference"),
+    ]
+
+
+def _graph(spec: Spec, noun: str) -> str:
+    edges, stated = spec.priors.edges, spec.stated_probabilities
+    if stated is not None and spec.fixed.all():
+        return f"The graph was fixed, with {counted(np.count_nonzero(np.triu(stated, 1)), noun)}."
+    match edges:
+        case laws.BetaBernoulli(a, b):
+            text = f"All {noun}s shared one inclusion probability, with a Beta({a:g}, {b:g}) prior"
+        case laws.FixedCount(k):
+            text = f"Every graph with exactly {counted(k, noun)} was equally likely beforehand"
+        case laws.StochasticBlock():
+            text = (
+                f"The {noun}s had a stochastic block prior, with 1 + Poisson({edges.rate:g}) blocks, Dirichlet"
+                f"({edges.concentration:g}) block weights, and inclusion probabilities from Beta({edges.within_a:g}, "
+                f"{edges.within_b:g}) within blocks and Beta({edges.between_a:g}, {edges.between_b:g}) between them"
+            )
+        case laws.Bernoulli(probability) if spec.edge_probabilities is None:
+            text = f"Each {noun} had a prior inclusion probability of {probability:g}"
+        case _:
+            text = f"Each {noun} had its own prior inclusion probability [give the matrix]"
+    joint = " before the restriction to positive definiteness; Bayes factors use the prior odds after it"
+    return f"{text}{joint * (spec.layout.q > 1 and not spec.hierarchical)}."
+
+
+def _main_effects(spec: Spec) -> str:
+    priors, layout, parts = spec.priors, spec.layout, []
+    if layout.p:
+        parts.append(f"{_law(priors.thresholds)} on thresholds")
+        if isinstance(priors.thresholds, laws.Dirichlet) and (layout.baselines >= 0).any():
+            parts.append(
+                f"{_law(laws.BetaPrime(priors.thresholds.a, priors.thresholds.a))} on Blume-Capel coefficients"
+            )
+    if layout.q:
+        parts.append(f"{_law(priors.means) if layout.p else 'flat'} on means")
+        parts.append(
+            f"Gamma(shape {priors.diagonal.shape:g}, rate {priors.diagonal_rate:g}) on half of each diagonal entry of "
+            f"the precision matrix, with a factor of its determinant to the power "
+            f"{priors.tilt_for(layout.q) / layout.groups:.3g}"
+        )
+    return f"The other priors were: {'; '.join(parts)}."
+
+
+def _law(prior: object) -> str:
+    if isinstance(prior, laws.Normal | laws.Cauchy):
+        return f"{type(prior).__name__}(0, {'SD' if isinstance(prior, laws.Normal) else 'scale'} {prior.scale:g})"
+    return f"{type(prior).__name__}({', '.join(f'{value:g}' for value in vars(prior).values())})"

@@ -1,0 +1,108 @@
+"""A network as lines and labels, which Matplotlib and the HTML page both draw."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from edgewise.errors import DataError
+from edgewise.kernels.structs import Matrix
+from edgewise.report.layout import MOST_LABELLED
+from edgewise.report.style import BLUE, GREY, VERDICT_COLOURS, VERMILLION, short_labels
+from edgewise.report.view import View
+
+MOST_LINES = 2000
+MOST_DOUBTFUL_LINES = 300  # of a kind that would bury the rest
+MOST_ABSENT_LINES = 150
+HUBS = 12  # labelled in a network too large to label whole
+FRAME = (1.2, 1.1)  # half the width and height around a layout, which leaves room for its outer labels
+
+
+@dataclass(frozen=True)
+class Key:
+    text: str
+    colour: str
+    width: float = 2
+    dashed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    positions: Matrix
+    labels: list[str]  # empty for a variable that is drawn as a dot
+    font_size: float  # like the widths, in points at the scene's own size
+    lines: pd.DataFrame  # rows of the view's pairs, from back to front, with `colour`, `width` and `dashed`
+    keys: list[Key]
+    caption: str
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        width = float(np.interp(len(self.labels), [5, 15, 30, 100], [5.5, 7, 8, 11]))
+        return width, 0.8 * width
+
+
+def weighted_scene(view: View, positions: Matrix, scale: float | None = None) -> Scene:
+    """`scale` is the standardized size that gets the widest line."""
+    if scale is not None and not (isinstance(scale, Real) and 0 <= scale < math.inf):
+        raise DataError(f"scale is the standardized weight of the widest line, not {scale!r}.")
+    scale, widest, likely = scale or view.largest or 1, _widest(view), view.likely
+    lines = pd.concat([likely[likely.firm][:MOST_LINES], likely[~likely.firm][:MOST_DOUBTFUL_LINES]])[::-1]
+    lines = lines.assign(
+        colour=np.where(lines.standardized > 0, BLUE, VERMILLION),
+        width=np.clip(widest * lines.standardized.abs() / scale, widest / 14, 2 * widest),
+        dashed=~lines.firm,
+    )
+    reference = float(f"{scale / 2:.1g}")
+    keys = [
+        Key(f"+{reference:g}", BLUE, widest * reference / scale),
+        Key(f"−{reference:g}", VERMILLION, widest * reference / scale),
+    ]
+    if lines.dashed.any():
+        doubt = "undecided, inclusion above ½" if view.has_evidence else "95% interval includes 0"
+        keys.append(Key(doubt, GREY, 1.2, dashed=True))
+    caption = f"Width: {view.quantity}"
+    if len(lines) < len(likely):
+        caption += f" (the strongest {len(lines):,} of {len(likely):,})"
+    if lines.empty:
+        keys, caption = [], f"No pair is more likely {view.verdicts[0]} than not"
+    return _scene(view, positions, lines, keys, caption)
+
+
+def evidence_scene(view: View, positions: Matrix) -> Scene:
+    view.require_evidence()
+    ranked, parts, keys = view.pairs.sort_values("log_bayes_factor", ascending=False, kind="stable"), [], []
+    limits, widths = (MOST_LINES, MOST_ABSENT_LINES, MOST_DOUBTFUL_LINES), np.array([0.3, 0.1, 0.22]) * _widest(view)
+    for kind, verdict in enumerate(view.verdicts):
+        pairs = ranked[ranked.verdict == verdict]
+        drawn = pairs[: 0 if kind == 1 and len(pairs) > limits[kind] else limits[kind]]
+        part = "" if len(drawn) == len(pairs) else f", {len(drawn):,} drawn" if len(drawn) else ", not drawn"
+        key = Key(f"{verdict} ({len(pairs):,}{part})", VERDICT_COLOURS[kind], widths[kind], dashed=kind == 2)
+        parts.append(drawn.assign(colour=key.colour, width=key.width, dashed=key.dashed))
+        keys.append(key)
+    return _scene(view, positions, pd.concat([parts[1], parts[2], parts[0]]), keys, "Verdict at a Bayes factor of 10")
+
+
+def _widest(view: View) -> float:
+    return float(np.interp(len(view.variables), [15, 100, 1000], [7, 4.5, 1.5]))
+
+
+def _scene(view: View, positions: Matrix, lines: pd.DataFrame, keys: list[Key], caption: str) -> Scene:
+    size = len(view.variables)
+    labels = short_labels(view.variables, 16 if size <= 20 else 13, 2)
+    if size > MOST_LABELLED:
+        hubs = _hubs(view, positions)
+        labels = [label if column in hubs else "" for column, label in enumerate(labels)]
+        caption += ". Some of the most connected variables are named"
+    return Scene(positions, labels, float(np.interp(size, [10, 30, 100], [10, 8.5, 7])), lines, keys, caption)
+
+
+def _hubs(view: View, positions: Matrix) -> list[int]:
+    """The strongest variables, passing over any whose label would cover another's."""
+    pairs, hubs = view.pairs, []
+    strengths = np.bincount(np.append(pairs.s, pairs.t), np.tile(pairs.standardized.abs(), 2))
+    for column in np.argsort(-strengths, kind="stable")[: 4 * HUBS]:
+        if (np.abs(positions[hubs] - positions[column]) > [0.22, 0.08]).any(axis=1).all():
+            hubs.append(int(column))
+    return hubs[:HUBS]

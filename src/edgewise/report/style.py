@@ -1,0 +1,101 @@
+"""What all plots share: colours, the axes to draw on, and text that stays text."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from edgewise.data.table import Variable
+from edgewise.errors import DataError
+from edgewise.results.summary import printable
+
+# Okabe and Ito's colours, which stay apart under every common colour blindness.
+BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+INK, GREY, FAINT = "#1F2933", "#7B8794", "#D9DEE3"
+SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILLION, INK)
+VERDICT_COLOURS = (INK, "#A9B3BD", ORANGE)  # for, against and undecided
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for any text of the user's
+SMALL = 8.5  # points
+Target = Axes | Figure | None  # where to draw; an empty figure is sized to fit
+
+
+def panels(target: Target, width: float, height: float, rows: int = 1, columns: int = 1, **sharing: Any) -> list[Axes]:
+    """Axes to draw on. Given axes are used as they are, or give up their place if several are needed."""
+    if isinstance(target, Axes):
+        if rows * columns == 1:
+            return [target]
+        place = target.get_subplotspec()
+        if place is None:
+            raise DataError("This plot has several panels, so ax must be a subplot, as from plt.subplots().")
+        axes = place.subgridspec(rows, columns).subplots(squeeze=False, **sharing)
+        target.remove()
+        return list(axes.flat)
+    if target is None:
+        from matplotlib import pyplot
+
+        target = pyplot.figure()
+    if not isinstance(target, Figure):
+        raise DataError(f"ax must be one Matplotlib Axes, not {type(target).__name__}.")
+    target.set_size_inches(width, height)
+    target.set_layout_engine("constrained")
+    return list(target.subplots(rows, columns, squeeze=False, **sharing).flat)
+
+
+def figure_of(axes: Axes) -> Figure:
+    return axes.figure.figure  # the outermost one, should the axes lie in a subfigure
+
+
+def tidy(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(labelsize=SMALL, color=GREY)
+    axes.set_xlabel(x, fontsize=SMALL + 1, **LITERAL)
+    axes.set_ylabel(y, fontsize=SMALL + 1, **LITERAL)
+    set_title(axes, title)
+
+
+def set_title(axes: Axes, title: str) -> None:
+    axes.set_title(printable(title), fontsize=SMALL + 1.5, loc="left", color=INK, **LITERAL)
+
+
+def label_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """Row 0 is at the top."""
+    axes.set_yticks(range(len(labels)), labels, **LITERAL)
+    axes.set_ylim(max(len(labels), 1) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="y", color=FAINT, linewidth=0.4)
+    axes.set_axisbelow(True)
+
+
+def rows_height(rows: int) -> float:
+    return 1.3 + 0.2 * max(rows, 4)
+
+
+def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], columns: int = 4, **place: Any) -> None:
+    """Above the axes' right end, unless another place is given."""
+    place = place or {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    box = axes.legend(handles, [""] * len(labels), ncols=columns, fontsize=SMALL, frameon=False, **place)
+    for text, label in zip(box.get_texts(), labels, strict=True):  # a leading underscore would hide an entry
+        text.set(text=printable(label), **LITERAL)
+
+
+def shorten(text: str, room: int) -> str:
+    """Cut out the middle, since the names of related items tend to differ at one end."""
+    text = printable(text)
+    return text if len(text) <= room else text[: room - 1 - room // 3] + "…" + text[len(text) - room // 3 :]
+
+
+def short_labels(variables: Sequence[Variable], room: int, lines: int = 1) -> list[str]:
+    """Each variable's label; or its name, if it has no label or the shortened label would not tell it apart."""
+    labels = [shorten(variable.label or variable.name, room * lines) for variable in variables]
+    uses = Counter(labels)
+    labels = [x if uses[x] == 1 else shorten(v.name, room * lines) for x, v in zip(labels, variables, strict=True)]
+    return [label if len(label) <= room else textwrap.fill(label, room) for label in labels]
+
+
+def series_colours(count: int) -> list[str]:
+    return [str(colour) for colour in np.resize(SERIES, count)]

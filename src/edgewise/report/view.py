@@ -1,0 +1,69 @@
+"""A table of edges or of differences, with what it takes to draw it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from edgewise.data.table import Variable
+from edgewise.errors import DataError
+from edgewise.kernels.structs import Vector
+from edgewise.report.style import short_labels
+from edgewise.results import contrasts, evidence
+from edgewise.results.centrality import standardizing
+from edgewise.results.posterior import Posterior
+
+DECISIVE = 7  # a log Bayes factor beyond this rests on moves too rare to measure it
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    variables: tuple[Variable, ...]
+    pairs: pd.DataFrame  # the table, with the columns `s` and `t`, and the standardized interval `low` to `high`
+    verdicts: tuple[str, str, str]
+    quantity: str  # what `standardized` is
+
+    @staticmethod
+    def of_edges(posterior: Posterior, edges: pd.DataFrame) -> "View":
+        pairs = _extend(edges, posterior, standardizing(posterior))
+        return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight")
+
+    @staticmethod
+    def of_differences(compared: contrasts.Contrasts, differences: pd.DataFrame, label: str) -> "View":
+        pairs = _extend(differences, compared.groups[0], compared.standardizing)
+        return View(compared.spec.variables, pairs, contrasts.VERDICTS, f"standardized difference, {label}")
+
+    @cached_property
+    def has_evidence(self) -> bool:
+        """False where the graph was fixed."""
+        return bool(self.pairs.log_bayes_factor.notna().any())
+
+    def require_evidence(self) -> None:
+        if not self.has_evidence:
+            raise DataError("The edges of this network were fixed, not selected, so there is no evidence to show.")
+
+    @cached_property
+    def likely(self) -> pd.DataFrame:
+        """The pairs that a weighted network shows, strongest first, and whether each is `firm`."""
+        pairs, decided = self.pairs, self.pairs.verdict == self.verdicts[0]
+        firm = decided if self.has_evidence else (pairs.low > 0) | (pairs.high < 0)
+        shown = decided | (pairs.verdict == self.verdicts[2]) & (pairs.inclusion > 0.5)
+        return pairs.assign(firm=firm)[shown].sort_values("standardized", key=abs, ascending=False, kind="stable")
+
+    @property
+    def largest(self) -> float:
+        return float(self.pairs.standardized.abs().max())
+
+    def strongest(self, count: int) -> pd.DataFrame:
+        return self.pairs.loc[self.pairs.standardized.abs().nlargest(count).index]
+
+    def pair_labels(self, pairs: pd.DataFrame) -> list[str]:
+        labels = short_labels(self.variables, 24)
+        return [f"{labels[s]} – {labels[t]}" for s, t in zip(pairs.s, pairs.t, strict=True)]
+
+
+def _extend(table: pd.DataFrame, posterior: Posterior, factors: Vector) -> pd.DataFrame:
+    pairs, table = posterior.pairs, table.reset_index(drop=True)
+    low, high = np.array([table.lower, table.upper]) * factors / pairs.reported
+    return table.assign(s=pairs.source, t=pairs.target, low=low, high=high)

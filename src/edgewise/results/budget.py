@@ -1,0 +1,36 @@
+"""How many draws and rows a summary reads, so that its time is bounded however large the fit."""
+
+import numpy as np
+
+from edgewise.errors import DataError
+from edgewise.kernels.structs import Matrix
+from edgewise.results.posterior import Posterior
+
+MOST_ROWS = 2000
+FEWEST_DRAWS = 40
+OPERATIONS = 1e10  # multiply-adds: a second or two
+CATEGORY_COST = 300  # of one category's probability in one row, in multiply-adds
+
+
+def require_rows(posterior: Posterior, purpose: str) -> Matrix:
+    """The coded rows, or a refusal that says why there are none."""
+    table = posterior.table
+    if len(table.values):
+        return table.values
+    reason = "was saved without its data" if table.rows else "is of the prior alone"
+    reason = reason if table.correlation is None else "was made from a correlation matrix"
+    raise DataError(f"{purpose} needs the rows, and this fit {reason}.")
+
+
+def some_rows(values: Matrix) -> Matrix:
+    """Always the same ones. They are drawn at random, since every k-th row could be one wave of a panel."""
+    if len(values) <= MOST_ROWS:
+        return values
+    return values[np.random.default_rng(0).choice(len(values), MOST_ROWS, replace=False)]
+
+
+def affordable_draws(posterior: Posterior, rows: int, most: int) -> int:
+    """For a summary that factors each draw's network and applies it to `rows` rows."""
+    size, categories = len(posterior.names), sum(len(variable.categories) for variable in posterior.variables)
+    cost = size**2 * (size + rows) + CATEGORY_COST * rows * (categories + size)
+    return len(posterior.spread(min(max(int(OPERATIONS / cost), FEWEST_DRAWS), most)))
