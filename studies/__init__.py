@@ -1,0 +1,1 @@
+"""Studies and benchmarks, which anyone can rerun."""

@@ -1,0 +1,1 @@
+"""The validation study. docs/validation.md describes each part and holds its figures."""

@@ -1,0 +1,44 @@
+"""Run the validation study and print its tables in Markdown."""
+
+import argparse
+from pathlib import Path
+
+from studies.validation import calibration, coverage, groups, hard_cases, references
+from studies.validation.study import Study
+
+PARTS = {
+    "exact": references.against_exact,
+    "bgms": references.against_bgms,
+    "coverage": coverage.on_fitted_networks,
+    "missing": coverage.with_missing_cells,
+    "calibration": calibration.simulation_based,
+    "prior": calibration.hierarchical_prior,
+    "hard": hard_cases.against_the_truth,
+    "hard-exact": hard_cases.against_the_exact_sum,
+    "wide": hard_cases.more_variables_than_rows,
+    "splits": groups.random_splits,
+    "differences": groups.known_differences,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m studies.validation", description=__doc__)
+    parser.add_argument(
+        "data", type=Path, help="the folder of wenchuan.csv, adhd.csv, boredom.csv, anes96.csv, wine.csv"
+    )
+    parser.add_argument("--only", choices=PARTS, action="append", help="a part to run; may be repeated")
+    parser.add_argument("--replicates", type=int, help="for every row, in place of its own number")
+    parser.add_argument("--jobs", type=int, default=-1, help="processes; by default one for each core")
+    arguments = parser.parse_args()
+    if arguments.replicates is not None and arguments.replicates < 2:
+        parser.error("a Monte Carlo error needs at least 2 replicates")
+    study = Study(arguments.data, arguments.replicates, arguments.jobs)
+    for name in arguments.only or PARTS:
+        print(f"\n## {name}\n")
+        for index, row in enumerate(PARTS[name](study)):
+            lines = [row.keys(), ["---"] * len(row)] * (index == 0) + [row.values()]
+            print("\n".join(f"| {' | '.join(map(str, cells))} |" for cells in lines), flush=True)
+
+
+if __name__ == "__main__":
+    main()

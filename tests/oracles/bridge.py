@@ -1,0 +1,58 @@
+"""From an oracle's model to the package's fit of the same one."""
+
+import numpy as np
+import pandas as pd
+
+import edgewise as ew
+
+from .network import Network
+
+QUIETLY = {"jobs": 1, "progress": False}
+
+
+def types(model):
+    """Types that leave nothing to be learned from the data, unless the model standardizes."""
+    discrete = [
+        ew.BlumeCapel(model.baselines[s], range(count)) if s in model.baselines else ew.Ordinal(range(count))
+        for s, count in enumerate(model.categories)
+    ]
+    continuous = ew.Continuous() if model.standardize else ew.Continuous(center=0.0, scale=1.0)
+    return {f"x{s}": kind for s, kind in enumerate(discrete)} | {f"y{j}": continuous for j in range(model.q)}
+
+
+def frame(model):
+    table = pd.DataFrame(np.vstack(model.rows), columns=list(types(model)))
+    if model.groups > 1:
+        table["group"] = np.repeat([f"g{group}" for group in range(model.groups)], list(map(len, model.rows)))
+    return table
+
+
+def named_edges(model, graph):
+    names = list(types(model))
+    return [(names[s], names[t]) for s, t, present in zip(*model.ends, graph, strict=True) if present]
+
+
+def fit(model, **options):
+    options = QUIETLY | {"priors": model.priors, "seed": 1} | options
+    if model.samples[0] is None:
+        return ew.sample_prior(types(model), standardize=model.standardize, **options)
+    options = {"types": types(model), "likelihood": model.likelihood} | options
+    if model.groups > 1:
+        return ew.compare(frame(model), "group", differences=model.differences, **options)
+    return ew.fit(frame(model), standardize=model.standardize, **options)
+
+
+def drawn_networks(fitted, count=None):
+    """The draws of a fit whose discrete columns come first, as one oracle network with a leading axis."""
+    draws, discrete = list(fitted.posterior.networks(count)), [v for v in fitted.posterior.variables if v.discrete]
+    return Network(
+        [np.array([draw.thresholds[s, : len(v.categories)] for draw in draws]) for s, v in enumerate(discrete)],
+        np.array([draw.weights for draw in draws]),
+        np.array([draw.means[len(discrete) :] for draw in draws]),
+        np.array([variable.center for variable in discrete]),
+    )
+
+
+def in_scores_of(fitted, network):
+    """A network over the data's own values, restated for the scores that `fitted` draws in."""
+    return network.rescored(*np.transpose([(v.center, v.unit) for v in fitted.posterior.variables]))
