@@ -20,7 +20,7 @@ from edgewise.model.priors import (
 )
 
 if TYPE_CHECKING:
-    from edgewise.api import Comparison, Fit, SubsetSelection, compare, fit, load, sample_prior, select_subset
+    from edgewise.api import Comparison, Fit, SubsetSelection, compare, fit, load, sample_prior, select_subset, simulate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,6 +48,7 @@ __all__ = [
     "load",
     "sample_prior",
     "select_subset",
+    "simulate",
 ]
 
 

@@ -12,6 +12,7 @@ from edgewise.fitted import Fit
 from edgewise.model.priors import Normal, Priors, Slab
 from edgewise.model.spec import Spec
 from edgewise.results.checkpoint import run_with_checkpoint
+from edgewise.results.simulation import simulate_network
 from edgewise.results.storage import load_run
 from edgewise.results.subset import SubsetSelection, read_measurements, sample_subsets
 from edgewise.sampling.precision import first_goal
@@ -21,6 +22,8 @@ from edgewise.sampling.runner import Options, carry_on, plan
 FilePath = str | os.PathLike[str]
 DEFAULT_PRIORS = Priors()
 DEFAULT_DIFFERENCES = Normal(0.5)
+
+simulate = simulate_network
 
 
 def fit(

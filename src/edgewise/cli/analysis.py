@@ -51,11 +51,6 @@ def analyse(estimate: Callable[..., Result], sampling: SamplingFlags, output: Ou
         sys.exit(INTERRUPTED)
 
 
-def write_report(result: Result, path: Path) -> None:
-    with replacing(path) as partial:
-        result.report(partial)
-
-
 def _claim(folder: Path, overwrite: bool) -> None:
     """Files beside a checkpoint are those of an unfinished run. Any others are someone's results."""
     try:
@@ -80,7 +75,7 @@ def _write(folder: Path, result: Result, pairs: pd.DataFrame, data: bool) -> lis
         with replacing(folder / name) as partial:
             partial.write_text(as_csv(table), encoding="utf-8")
     if result.complete:
-        write_report(result, folder / REPORT)
+        result.report(folder / REPORT, overwrite=True)
     result.save(folder / FIT, data=data, overwrite=True)
 
     written = [FIT, *tables, *[REPORT] * result.complete]

@@ -23,7 +23,7 @@ DataFile = Annotated[Path, Argument(metavar="FILE", help="CSV or other text, Exc
 def main() -> None:
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     logger = logging.getLogger("edgewise")
-    logger.addHandler(logging.StreamHandler())
+    logger.handlers = [logging.StreamHandler()]
     logger.setLevel(logging.INFO)
     try:
         app(prog_name="edgewise")
@@ -139,15 +139,12 @@ def report(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE.")] = False,
 ) -> None:
     """Write the HTML report of a saved fit."""
-    from edgewise.cli.analysis import write_report
     from edgewise.cli.output import say
-    from edgewise.results.files import writable
 
-    result = edgewise.load(saved)
-    target = writable(out or saved.with_suffix(".html"), overwrite=overwrite)
+    result, target = edgewise.load(saved), out or saved.with_suffix(".html")
     if target.exists() and target.samefile(saved):
         raise DataError("The report would replace the fit itself. Pass another --out.")
-    write_report(result, target)
+    result.report(target, overwrite=overwrite)
     say(f"Wrote {str(target)!r}.")
 
 

@@ -62,7 +62,7 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Run, Derived]:
         with source.open("rb") as stream, h5py.File(stream) as file:
             if file.attrs.get("format") != FORMAT.encode():
                 raise DataError(f"{str(source)!r} is not a fit that edgewise saved.")
-            if (found := int(file.attrs["format_version"])) > FORMAT_VERSION:
+            if (found := np.asarray(file.attrs["format_version"]).item()) > FORMAT_VERSION:
                 raise DataError(
                     f"{str(source)!r} has format version {found}, and edgewise {__version__} reads up to "
                     f"{FORMAT_VERSION}. Upgrade edgewise to open it."
