@@ -93,15 +93,15 @@ def draw_clusters(clusters: Clusters, variables: Sequence[Variable], target: Tar
 def _heat_map(matrix: Matrix, labels: list[str], meaning: str, target: Target) -> Axes:
     size = len(labels)
     side = float(np.interp(size, [5, 20, 100], [4.5, 6, 11])) if size <= MOST_LABELLED else 8
-    (axes,) = panels(target, side + 1, side)
+    (axes,) = panels(target, side + 1.2, side)
     if size > MOST_LABELLED:  # the largest of each tile, or single edges would fade to nothing
-        tile = -(-size // 200)
+        tile = -(-size // 350)
         padded = np.pad(np.nan_to_num(matrix), (0, -size % tile))
         matrix = padded.reshape(len(padded) // tile, tile, -1, tile).max(axis=(1, 3))
         meaning += f" (the largest in each {tile} × {tile} tile)" * (tile > 1)
     axes.set_facecolor(style.FAINT)
     extent = (-0.5, size - 0.5, size - 0.5, -0.5)
-    image = axes.imshow(matrix, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", extent=extent)
+    image = axes.imshow(matrix, cmap="Blues", vmin=0, vmax=1, interpolation="nearest", extent=extent, aspect="auto")
     bar = axes.figure.colorbar(image, ax=axes, shrink=0.6)
     bar.set_label(meaning, fontsize=SMALL + 1)
     bar.ax.tick_params(labelsize=SMALL)

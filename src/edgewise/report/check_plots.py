@@ -15,7 +15,8 @@ from edgewise.data.table import Variable
 from edgewise.report import style
 from edgewise.report.style import BLUE, GREY, INK, LITERAL, SMALL, VERMILLION, Target, figure_of, panels, tidy
 from edgewise.report.view import DECISIVE, View
-from edgewise.results.checks import SHAPE, Check
+from edgewise.results.checks import Check
+from edgewise.results.margins import SHAPE
 from edgewise.results.sensitivity import Sensitivity
 
 MOST_PANELS = 20
@@ -38,18 +39,26 @@ def draw_calibration(check: Check, variables: Sequence[Variable], target: Target
 def draw_margins(check: Check, variables: Sequence[Variable], target: Target) -> Figure:
     axes = []
     for own, rows in _by_variable(check.margins, variables, target):
-        rows = rows[~rows.statistic.isin(SHAPE[:2])]  # a mean and an SD are fitted, and have units of their own
-        _compare(own, pd.Series(range(len(rows)), rows.index), rows)
-        step = math.ceil(len(rows) / 8)
-        labels = [style.shorten(text.removeprefix("share of "), 12) for text in rows.statistic[::step]]
+        shares, shape = rows[~rows.statistic.isin(SHAPE)], rows[rows.statistic.isin(SHAPE)]
+        _compare(own, pd.Series(range(len(shares)), shares.index), shares)
+        if shape.empty:
+            labels, ticks = [text.removeprefix("share of ") for text in shares.statistic], np.arange(len(shares))
+        else:  # a histogram, labelled at the ends of its bins
+            labels, ticks = [text.split()[-1] for text in shares.statistic[:-1]], np.arange(len(shares) - 1) + 0.5
+            flagged = shape.statistic[shape.flagged]
+            own.text(
+                0.03, 0.99, ", ".join(flagged), transform=own.transAxes, va="top", color=VERMILLION, size=SMALL - 1
+            )
+            own.set_ymargin(0.25)
+        step = math.ceil(len(ticks) / (8 if shape.empty else 3))
+        labels = [style.shorten(label, 14) for label in labels[step // 3 :: step]]
         tilt = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 20 else {}
-        own.set_xticks(range(0, len(rows), step), labels, **tilt, **LITERAL)
-        own.set_xlim(-0.6, len(rows) - 0.4)
+        own.set_xticks(ticks[step // 3 :: step], labels, **tilt, **LITERAL)
+        own.set_xlim(-0.6, len(shares) - 0.4)
         own.yaxis.set_major_locator(MaxNLocator(3))
-        own.update_datalim([(0, 0)])
-        own.autoscale_view(scalex=False)
+        own.set_ylim(bottom=-0.04 * own.get_ylim()[1])
         axes.append(own)
-    return _explain(axes, "", "share, or shape")
+    return _explain(axes, "", "share")
 
 
 def _by_variable(

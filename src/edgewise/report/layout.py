@@ -10,19 +10,25 @@ from scipy.spatial.distance import cdist
 
 from edgewise.data.wording import listed
 from edgewise.errors import DataError
-from edgewise.kernels.structs import Matrix
+from edgewise.kernels.structs import IndexMatrix, Matrix
+from edgewise.results.budget import one_blas_thread
 
 MOST_LABELLED = 120  # variables
+BACKBONE = 600  # the strongest edges, which are all that a larger network shows and is arranged by
 LABEL_SHAPE = np.array([1.35, 0.75])  # a label needs more room across than up
 
 
-def arrange(weights: Matrix, names: list[str]) -> pd.DataFrame:
-    """Positions from −1 to 1, with strongly tied variables close and room for every label."""
-    size = len(names)
-    distances = _distances(np.abs(weights))
-    positions = _fill(_reduce_stress(_classical_scaling(distances), distances, 300 if size <= 300 else 40))
+@one_blas_thread()
+def arrange(networks: list[Matrix], names: list[str]) -> pd.DataFrame:
+    """Positions from −1 to 1, with strongly tied variables close and room for every label in all these networks."""
+    size, weights = len(names), np.array(networks) / max(np.abs(networks).max(), 1e-300)
+    sizes = np.abs(weights).mean(axis=0)
+    distances = _distances(sizes if size <= MOST_LABELLED else sizes * (sizes >= _nth_largest(sizes, BACKBONE)))
+    positions = _fill(_reduce_stress(_classical_scaling(distances), distances, 300 if size <= 300 else 100))
     if size <= MOST_LABELLED:
-        positions = _fill(_separate(positions, min(1.45 / np.sqrt(size), 0.42)))
+        positions = _fill(
+            _separate(positions, min(1.45 / np.sqrt(size), 0.42), _main_edges(sizes + 2 * np.ptp(weights, axis=0)))
+        )
     return pd.DataFrame(positions, pd.Index(names, name="variable"), ["x", "y"])
 
 
@@ -41,10 +47,9 @@ def read_layout(layout: Any, names: list[str]) -> Matrix:
 
 def _distances(sizes: Matrix) -> Matrix:
     """Along the network, where a strong edge is short and a faint one is as good as none."""
-    relative = sizes / max(sizes.max(), 1e-300)
-    distances = shortest_path(np.where(relative > 0.03, 1 / np.sqrt(relative + 0.05), 0), "D", directed=False)
+    distances = shortest_path(np.where(sizes > 0.03, 1 / np.sqrt(sizes + 0.05), 0), "D", directed=False)
     connected = np.isfinite(distances)
-    return np.where(connected, distances, max(0.8 * distances[connected].max(), 3))
+    return np.where(connected, distances, max(1.3 * distances[connected].mean(), 3))
 
 
 def _classical_scaling(distances: Matrix) -> Matrix:
@@ -66,13 +71,30 @@ def _reduce_stress(positions: Matrix, distances: Matrix, rounds: int) -> Matrix:
     return positions
 
 
-def _separate(positions: Matrix, room: float) -> Matrix:
-    for _ in range(200):
-        gaps = (positions[:, None] - positions) / LABEL_SHAPE
-        lengths = np.maximum(np.linalg.norm(gaps, axis=2, keepdims=True), 1e-9)
-        pushes = (gaps / lengths * np.maximum(room - lengths, 0)).sum(axis=1)
+def _main_edges(sizes: Matrix) -> IndexMatrix:
+    return np.argwhere(np.triu(sizes >= max(_nth_largest(sizes, 5 * len(sizes) // 2), 0.1)))
+
+
+def _nth_largest(sizes: Matrix, edges: int) -> float:
+    return np.sort(sizes, axis=None)[-min(2 * edges, sizes.size)]
+
+
+def _separate(positions: Matrix, room: float, edges: IndexMatrix) -> Matrix:
+    """Push labels off each other, and off passing edges, which would seem to end there."""
+    strangers = (np.arange(len(positions))[:, None, None] != edges).all(axis=2, keepdims=True)
+    for fading in np.linspace(1, 0, 150):
+        points = positions / LABEL_SHAPE
+        offsets, spans = points[:, None] - points[edges[:, 0]], points[edges[:, 1]] - points[edges[:, 0]]
+        along = np.clip((offsets * spans).sum(axis=2) / ((spans**2).sum(axis=1) + 1e-12), 0, 1)
+        off_edges = _pushes(strangers * (offsets - along[..., None] * spans), 0.45 * room)
+        pushes = _pushes(points[:, None] - points, room) + min(3 * fading, 1) * off_edges
         positions = np.clip(positions + 0.3 * pushes * LABEL_SHAPE, -1, 1)
     return positions
+
+
+def _pushes(gaps: Matrix, room: float) -> Matrix:
+    lengths = np.maximum(np.linalg.norm(gaps, axis=2, keepdims=True), 1e-9)
+    return (gaps / lengths * np.maximum(room - lengths, 0)).sum(axis=1)
 
 
 def _fill(positions: Matrix) -> Matrix:

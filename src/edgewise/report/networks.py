@@ -39,7 +39,7 @@ def draw_scenes(scenes: Mapping[str, Scene], target: Target, communities: pd.Ser
         own.set_axis_off()
     for own, (title, scene) in zip(axes, scenes.items(), strict=False):
         _draw(own, scene, communities)
-        set_title(own, title)
+        set_title(own, title, "center")
     return figure_of(axes[0])
 
 
@@ -57,7 +57,9 @@ def _draw(axes: Axes, scene: Scene, communities: pd.Series | None) -> None:
     )
     fills = np.ones((len(positions), 3))
     handles: list[Line2D | Patch] = [
-        Line2D([], [], color=key.colour, linewidth=zoom * key.width, linestyle=DASHES if key.dashed else "solid")
+        Line2D(
+            [], [], color=key.colour, linewidth=max(zoom * key.width, 0.7), linestyle=DASHES if key.dashed else "solid"
+        )
         for key in scene.keys
     ]
     texts = [key.text for key in scene.keys]

@@ -105,7 +105,7 @@ def _render(template: str, plots: FitPlots | ComparisonPlots, view: View, proble
         caveat=LIKELIHOOD_CAVEATS.get(run.likelihood) if run.spec.layout.p > 1 else None,
         notes=list(dict.fromkeys(note for table in run.spec.tables for note in table.notes)),
         variables=tables.variable_grid(view.variables, _missing(run)),
-        chains=tables.frame_grid(chain_table(run).reset_index()),
+        chains=tables.frame_grid(chain_table(run).reset_index().rename(columns={"ebfmi": "E-BFMI"})),
         trace=_image(plots.trace),
         clusters=_image(plots.clusters) if run.chains[0].draws.labels.size and view.has_evidence else None,
         methods=methods(run, pairs.inclusion_mcse.max(), pairs.rhat.max()),
@@ -128,7 +128,7 @@ def _missing(run: Run) -> list[float]:
 
 def _checks(plots: FitPlots, pictures: bool = True) -> dict[str, Any]:
     try:
-        check = plots.check()
+        check = plots.check
     except (DataError, SamplingError) as reason:
         return {"refusal": str(reason)}
     drawn = ["margins", "correlations"] + ["calibration"] * (len(check.calibration) > 0)

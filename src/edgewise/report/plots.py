@@ -1,7 +1,7 @@
 """`fit.plot` and `comparison.plot`. Each plot draws on `ax` if one is given, and returns its figure."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,14 +33,14 @@ class _Plots:
     posteriors: list[Posterior]  # the networks that share one layout and one scale
 
     @cached_property
-    def _sizes(self) -> Matrix:
-        return np.abs([own.estimates.weight[own.pairs.place] * standardizing(own) for own in self.posteriors])
+    def _weights(self) -> Matrix:
+        return np.array([own.estimates.weight[own.pairs.place] * standardizing(own) for own in self.posteriors])
 
     @cached_property
     def layout(self) -> pd.DataFrame:
         """Each variable's x and y. Pass it as `layout=` to draw another network in the same places."""
         first = self.posteriors[0]
-        return arrange(first.pairs.square(self._sizes.mean(axis=0)), first.names)
+        return arrange([first.pairs.square(own) for own in self._weights], first.names)
 
     def positions(self, layout: Any = None) -> Matrix:
         return read_layout(self.layout if layout is None else layout, self.posteriors[0].names)
@@ -50,7 +50,7 @@ class _Plots:
         return charts.draw_clusters(clusters(self.run), self.run.spec.variables, ax)
 
     def _scale(self, scale: float | None) -> float:
-        return float(self._sizes.max()) if scale is None else scale
+        return float(np.abs(self._weights).max()) if scale is None else scale
 
     def _draw(self, scenes: dict[str, Scene], communities: Any, ax: Target) -> Figure:
         return draw_scenes(
@@ -71,7 +71,9 @@ class _Plots:
         draws = [chain.draws for chain in self.run.chains]
         traces: dict[str, Vector] = {"Log posterior": np.concatenate([own.statistic("lp") for own in draws])}
         if view.has_evidence:
-            traces[f"Number of pairs {view.verdicts[0]}"] = np.concatenate([own.counts for own in draws])
+            traces[f"{'Differences' if self.run.spec.groups else 'Edges'} in each draw"] = np.concatenate(
+                [own.counts for own in draws]
+            )
         worst = view.pairs[view.pairs.inclusion > 0.1].rhat.nlargest(1).index
         for why, pairs in (("the largest", view.strongest(1)), ("the highest R-hat", view.pairs.loc[worst])):
             for pair, label in zip(pairs.index, view.pair_labels(pairs), strict=True):
@@ -84,8 +86,12 @@ class FitPlots(_Plots):
         self, nodes: Nodes, edges: pd.DataFrame, check: Callable[[], Check], among: list[Posterior] | None = None
     ) -> None:
         """`check` is called for the default model check, and `among` are the groups that this network is one of."""
-        self.nodes, self.check, self.run = nodes, cache(check), nodes.posterior.run
+        self.nodes, self._check, self.run = nodes, check, nodes.posterior.run
         self.posteriors, self.view = among or [nodes.posterior], View.of_edges(nodes.posterior, edges)
+
+    @cached_property
+    def check(self) -> Check:
+        return self._check()
 
     def scene(self, layout: Any = None, scale: float | None = None) -> Scene:
         return weighted_scene(self.view, self.positions(layout), self._scale(scale))
@@ -96,9 +102,11 @@ class FitPlots(_Plots):
         """The standardized weights. `scale` is the one that gets the widest line."""
         return self._draw({"": self.scene(layout, scale)}, communities, ax)
 
-    def evidence(self, *, layout: Any = None, communities: Any = None, ax: Target = None) -> Figure:
-        """Which pairs are present, absent and undecided."""
-        return self._draw({"": evidence_scene(self.view, self.positions(layout))}, communities, ax)
+    def evidence(
+        self, verdicts: Any = None, *, layout: Any = None, communities: Any = None, ax: Target = None
+    ) -> Figure:
+        """Which pairs are present, absent and undecided; or only those with the given `verdicts`."""
+        return self._draw({"": evidence_scene(self.view, self.positions(layout), verdicts)}, communities, ax)
 
     def edges(self, *, top: int = 30, ax: Target = None) -> Figure:
         """The largest standardized weights, with their intervals."""
@@ -119,15 +127,15 @@ class FitPlots(_Plots):
 
     def calibration(self, check: Check | None = None, *, ax: Target = None) -> Figure:
         """For each variable, observed shares against predicted probabilities."""
-        return check_plots.draw_calibration(check or self.check(), self.view.variables, ax)
+        return check_plots.draw_calibration(check or self.check, self.view.variables, ax)
 
     def margins(self, check: Check | None = None, *, ax: Target = None) -> Figure:
         """Each variable's distribution, observed and simulated."""
-        return check_plots.draw_margins(check or self.check(), self.view.variables, ax)
+        return check_plots.draw_margins(check or self.check, self.view.variables, ax)
 
     def correlations(self, check: Check | None = None, *, ax: Target = None) -> Figure:
         """Each pair's correlation, observed and simulated."""
-        return check_plots.draw_correlations(check or self.check(), ax)
+        return check_plots.draw_correlations(check or self.check, ax)
 
     def sensitivity(self, sensitivity: Sensitivity, *, ax: Target = None) -> Figure:
         """Each pair's Bayes factor against the slab's scale, from the result of `fit.sensitivity()`."""
@@ -172,9 +180,11 @@ class ComparisonPlots(_Plots):
         labels = list(self.views) if contrast is None else [contrast]
         return self._draw({label: self.scene(label, layout, scale) for label in labels}, communities, ax)
 
-    def evidence(self, *, layout: Any = None, communities: Any = None, ax: Target = None) -> Figure:
+    def evidence(
+        self, verdicts: Any = None, *, layout: Any = None, communities: Any = None, ax: Target = None
+    ) -> Figure:
         """Which pairs are different, the same and undecided. One verdict covers all the groups."""
-        return self._draw({"": evidence_scene(self._view(None), self.positions(layout))}, communities, ax)
+        return self._draw({"": evidence_scene(self._view(None), self.positions(layout), verdicts)}, communities, ax)
 
     def edges(self, contrast: str | None = None, *, top: int = 30, ax: Target = None) -> Figure:
         """The largest standardized differences, with their intervals."""

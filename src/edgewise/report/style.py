@@ -3,7 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -58,8 +58,8 @@ def tidy(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
     set_title(axes, title)
 
 
-def set_title(axes: Axes, title: str) -> None:
-    axes.set_title(printable(title), fontsize=SMALL + 1.5, loc="left", color=INK, **LITERAL)
+def set_title(axes: Axes, title: str, place: Literal["left", "center"] = "left") -> None:
+    axes.set_title(printable(title), fontsize=SMALL + 1.5, loc=place, color=INK, **LITERAL)
 
 
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
@@ -67,6 +67,7 @@ def label_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.set_yticks(range(len(labels)), labels, **LITERAL)
     axes.set_ylim(max(len(labels), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
     axes.grid(axis="y", color=FAINT, linewidth=0.4)
     axes.set_axisbelow(True)
 

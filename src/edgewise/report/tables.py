@@ -88,9 +88,7 @@ def node_rows(variables: Sequence[Variable], nodes: pd.DataFrame) -> list[dict[s
         {"Variable": variable_cell(variable)}
         | ({"Community": Cell(printable(node["community"]))} if "community" in node else {})
         | {
-            measure.replace("_", " ").capitalize(): estimate(
-                node[measure], node[f"{measure}_lower"], node[f"{measure}_upper"], "z.2f"
-            )
+            _heading(measure): estimate(node[measure], node[f"{measure}_lower"], node[f"{measure}_upper"], "z.2f")
             for measure in measures
         }
         for variable, node in zip(variables, nodes.to_dict("records"), strict=True)
@@ -121,11 +119,15 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     rows = []
     for record in frame[:MOST_ROWS].to_dict("records"):
         ends = [record.pop(end) for end in ("lower", "upper") if end in record]
-        row = {str(name).replace("_", " ").capitalize(): _cell(value) for name, value in record.items()}
+        row = {_heading(name): _cell(value) for name, value in record.items()}
         for name in {"difference", "estimate"} & record.keys():
             row[name.capitalize()] = estimate(record[name], *ends, form="z,.2f" if abs(record[name]) > 0.1 else "z.2g")
         rows.append(row)
     return Grid.of(rows, len(frame))
+
+
+def _heading(column: str) -> str:
+    return column[0].upper() + column[1:].replace("_", " ")
 
 
 def _cell(value: object) -> Cell:

@@ -59,7 +59,7 @@ class View:
         return self.pairs.loc[self.pairs.standardized.abs().nlargest(count).index]
 
     def pair_labels(self, pairs: pd.DataFrame) -> list[str]:
-        labels = short_labels(self.variables, 24)
+        labels = short_labels(self.variables, 28)
         return [f"{labels[s]} – {labels[t]}" for s, t in zip(pairs.s, pairs.t, strict=True)]
 
 

@@ -74,8 +74,8 @@ class RowSource:
         while (np.abs(first - second) > 0.5).any(axis=0).mean() > MOST_APART:
             if self.sweeps >= most_sweeps:
                 raise SamplingError(
-                    "The discrete variables are tied so strongly that simulated rows stay near where they start, "
-                    "so they would not come from this network."
+                    "The discrete variables are tied so strongly that simulated rows would still depend on where "
+                    f"they started after {most_sweeps:,} sweeps, so they would not come from this network."
                 )
             step, counter = 4 + self.sweeps // 4, self.simulator.counter
             for tile in (first, second):

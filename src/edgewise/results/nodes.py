@@ -9,7 +9,7 @@ import pandas as pd
 from edgewise.data.table import Variable
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.budget import affordable_draws, some_rows
+from edgewise.results.budget import affordable_draws, one_blas_thread, some_rows
 from edgewise.results.centrality import centralities, edge_sizes, find_variable, membership
 from edgewise.results.completion import Completer
 from edgewise.results.evidence import tail_shares
@@ -26,6 +26,7 @@ class Nodes:
         self.posterior = posterior
 
     @cached_property
+    @one_blas_thread()
     def predictability(self) -> Matrix:
         """Draws × variables: the share of variance that the rest explain. NaN where it needs rows that are not held."""
         posterior, values = self.posterior, some_rows(self.posterior.table.values)
@@ -90,6 +91,7 @@ def _explained(network: Network, scores: Matrix) -> Vector:
     return explained / (explained + network.conditional_sds(scores) ** 2)
 
 
+@one_blas_thread()
 def main_effect_table(posterior: Posterior, level: float) -> pd.DataFrame:
     shares = tail_shares(level)
     networks = posterior.networks(affordable_draws(posterior, 0, MAIN_EFFECT_DRAWS))

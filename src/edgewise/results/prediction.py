@@ -10,7 +10,7 @@ from edgewise.data.convert import decode, encode
 from edgewise.data.table import Variable
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.budget import require_rows
+from edgewise.results.budget import one_blas_thread, require_rows
 from edgewise.results.completion import Completer
 from edgewise.results.network import Network
 from edgewise.results.posterior import Posterior
@@ -50,6 +50,7 @@ def continuous_variances(network: Network) -> Vector:
     return np.divide(-0.5, np.diag(network.weights), np.zeros(len(network.means)), where=~network.discrete)
 
 
+@one_blas_thread()
 def predict(posterior: Posterior, data: Any, kind: str, draws: int, rng: Generator) -> pd.DataFrame:
     if kind not in KINDS:
         raise DataError(unknown("kind of prediction", kind, KINDS))

@@ -42,7 +42,7 @@ class Sensitivity:
         return (
             f"From {factors.min():g} to {factors.max():g} times the slab's scale, the verdict changes for "
             f"{len(changes):,} of {(factors == 1).sum():,} pairs, and from present to absent "
-            f"for {len(reversed_):,}{named}."
+            f"for {len(reversed_) or 'none'}{named}."
         )
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ from edgewise.data.load import empty_table
 from edgewise.data.table import Variable
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix
-from edgewise.results.budget import affordable_draws
+from edgewise.results.budget import affordable_draws, one_blas_thread
 from edgewise.results.centrality import find_pair, find_variable
 from edgewise.results.completion import as_values
 from edgewise.results.generation import RowSource
@@ -34,6 +34,7 @@ def generator(seed: int | None) -> Generator:
     return np.random.default_rng(None if seed is None else whole("seed", seed, 0, 2**63 - 1))
 
 
+@one_blas_thread()
 def simulate_posterior(posterior: Posterior, rows: int, rng: Generator) -> pd.DataFrame:
     """Each row comes from a draw chosen at random."""
     draws = affordable_draws(posterior, 0, POSTERIOR_DRAWS)
