@@ -1,8 +1,11 @@
 import html
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -173,3 +176,13 @@ def test_the_notebook_view_is_one_screen_of_text(awkward):
 def test_importing_a_fit_loads_nothing_for_drawing():
     script = "import sys, edgewise.api; print({'matplotlib', 'jinja2', 'networkx', 'xarray'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_the_code_in_the_manual_runs(tmp_path, monkeypatch):
+    root = Path(__file__).parents[1]
+    first, planning = re.findall(r"```python\n(.*?)```", (root / "docs/results.md").read_text("utf-8"), re.S)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ew, "fit", partial(ew.fit, likelihood="tempered", draws=50, chains=2), raising=False)
+    shutil.copytree(root / "examples", "examples")
+    exec(first + planning, names := {})
+    assert (tmp_path / "network.png").exists() and (tmp_path / "report.html").exists() and any(names["found"])

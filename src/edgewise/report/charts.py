@@ -23,7 +23,7 @@ MARKERS = "osD^vP*"
 MOST_TRACED = 500  # draws a chain
 
 
-def draw_intervals(axes: Axes, rows: Vector, ends: Matrix, colour: str, marker: str = "o") -> Line2D:
+def draw_intervals(axes: Axes, rows: np.ndarray, ends: Matrix, colour: str, marker: str = "o") -> Line2D:
     """`ends` has an estimate and its interval in each row."""
     axes.hlines(rows, ends[:, 1], ends[:, 2], color=colour, linewidth=1.3)
     return axes.plot(ends[:, 0], rows, marker, color=colour, markersize=4)[0]
@@ -31,14 +31,15 @@ def draw_intervals(axes: Axes, rows: Vector, ends: Matrix, colour: str, marker: 
 
 def draw_edges(view: View, top: int, target: Target) -> Figure:
     pairs = view.strongest(top).sort_values("standardized", ascending=False)
-    (axes,) = panels(target, 7, style.rows_height(len(pairs)))
+    labels = view.pair_labels(pairs)
+    (axes,) = panels(target, 5.5 + 0.06 * max(map(len, labels)), style.rows_height(len(pairs)))
     axes.axvline(0, color=GREY, linewidth=0.7)
     drawn = {}
     for verdict, colour, marker in zip(view.verdicts, style.VERDICT_COLOURS, MARKERS, strict=False):
         if len(rows := np.flatnonzero(pairs.verdict == verdict)):
             ends = pairs[["standardized", "low", "high"]].to_numpy()[rows]
             drawn[verdict] = draw_intervals(axes, rows, ends, colour, marker)
-    style.label_rows(axes, view.pair_labels(pairs))
+    style.label_rows(axes, labels)
     tidy(axes, f"{view.quantity}, with 95% interval{_part(len(pairs), len(view.pairs), 'largest', 'pairs')}")
     if view.has_evidence:
         style.legend(axes, list(drawn.values()), list(drawn))

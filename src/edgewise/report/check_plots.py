@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,24 +42,31 @@ def draw_margins(check: Check, variables: Sequence[Variable], target: Target) ->
     for own, rows in _by_variable(check.margins, variables, target):
         shares, shape = rows[~rows.statistic.isin(SHAPE)], rows[rows.statistic.isin(SHAPE)]
         _compare(own, pd.Series(range(len(shares)), shares.index), shares)
-        if shape.empty:
-            labels, ticks = [text.removeprefix("share of ") for text in shares.statistic], np.arange(len(shares))
-        else:  # a histogram, labelled at the ends of its bins
-            labels, ticks = [text.split()[-1] for text in shares.statistic[:-1]], np.arange(len(shares) - 1) + 0.5
-            flagged = shape.statistic[shape.flagged]
-            own.text(
-                0.03, 0.99, ", ".join(flagged), transform=own.transAxes, va="top", color=VERMILLION, size=SMALL - 1
-            )
+        _label_shares(own, list(shares.statistic), histogram=not shape.empty)
+        if len(flagged := shape.statistic[shape.flagged]):
+            own.text(0.03, 1, ", ".join(flagged), transform=own.transAxes, va="top", color=VERMILLION, size=SMALL - 1)
             own.set_ymargin(0.25)
-        step = math.ceil(len(ticks) / (8 if shape.empty else 3))
-        labels = [style.shorten(label, 14) for label in labels[step // 3 :: step]]
-        tilt = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 20 else {}
-        own.set_xticks(ticks[step // 3 :: step], labels, **tilt, **LITERAL)
-        own.set_xlim(-0.6, len(shares) - 0.4)
         own.yaxis.set_major_locator(MaxNLocator(3))
         own.set_ylim(bottom=-0.04 * own.get_ylim()[1])
         axes.append(own)
     return _explain(axes, "", "share")
+
+
+def _label_shares(axes: Axes, statistics: list[str], histogram: bool) -> None:
+    """Categories, or the ends of a histogram's bins."""
+    labels = (
+        [text.split()[-1] for text in statistics[:-1]]
+        if histogram
+        else [text.removeprefix("share of ") for text in statistics]
+    )
+    step = math.ceil(len(labels) / (3 if histogram else 8))
+    shown = range(step // 3, len(labels), step)
+    texts = [style.shorten(labels[place], 14) for place in shown]
+    axes.set_xticks([place + 0.5 * histogram for place in shown], texts, **LITERAL)
+    if len("".join(texts)) > 20:
+        for label in axes.get_xticklabels():
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.6, len(statistics) - 0.4)
 
 
 def _by_variable(
@@ -85,7 +93,7 @@ def _compare(axes: Axes, places: pd.Series, rows: pd.DataFrame) -> None:
     _observed(axes, places, rows)
 
 
-def _observed(axes: Axes, places: pd.Series, rows: pd.DataFrame, **look: object) -> None:
+def _observed(axes: Axes, places: pd.Series, rows: pd.DataFrame, **look: Any) -> None:
     for flagged, marker, colour, size in ((False, "o", INK, 3), (True, "X", VERMILLION, 7)):
         chosen = rows.flagged == flagged
         axes.plot(places[chosen], rows.observed[chosen], marker, color=colour, markersize=size, mew=0, **look)
@@ -153,7 +161,7 @@ def draw_sensitivity(sensitivity: Sensitivity, view: View, target: Target) -> Fi
 def _name_ends(axes: Axes, x: float, ends: np.ndarray, labels: list[str]) -> None:
     """From the top down, each label pushed clear of the one before."""
     height, leader = math.inf, {"arrowstyle": "-", "color": GREY, "linewidth": 0.4, "relpos": (0, 0.5)}
+    look: dict[str, Any] = LITERAL | {"fontsize": SMALL - 1, "va": "center", "arrowprops": leader}
     for rank, index in enumerate(np.argsort(-ends, kind="stable")):
         height = max(min(ends[index], height - 0.5), 0.5 * (len(ends) - rank - 1) - DECISIVE)
-        place = {"xytext": (1.04, height), "textcoords": axes.get_yaxis_transform(), "arrowprops": leader}
-        axes.annotate(labels[index], (x, ends[index]), fontsize=SMALL - 1, va="center", **place, **LITERAL)
+        axes.annotate(labels[index], (x, ends[index]), (1.04, height), "data", axes.get_yaxis_transform(), **look)

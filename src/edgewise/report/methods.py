@@ -27,7 +27,7 @@ def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
     sentences = [
         f"We estimated a Bayesian graphical model of {len(spec.variables):,} variables ({kinds}) {_data(spec)}.",
         *_gaps(spec),
-        _scale(spec),
+        *_scale(spec),
         *_weights(spec),
         _main_effects(spec),
         f"We used {LIKELIHOODS[run.likelihood]}" + ("." if run.reason == "as asked" else f" ({run.reason})."),
@@ -67,48 +67,56 @@ def _data(spec: Spec) -> str:
 def _gaps(spec: Spec) -> list[str]:
     if any(table.rows and not len(table.values) and table.correlation is None for table in spec.tables):
         return ["[State here how many cells were missing: this fit was saved without its data.]"]
-    gaps = sum(np.count_nonzero(np.isnan(table.values)) for table in spec.tables)
+    gaps = sum(int(np.isnan(table.values).sum()) for table in spec.tables)
     sentence = f"We imputed {counted(gaps, 'missing cell')} within the sampler, assuming them missing at random."
     return [sentence] if gaps else []
 
 
-def _scale(spec: Spec) -> str:
-    parts = []
-    if spec.layout.q:
-        parts.append(f"continuous variables were {'standardized' if spec.standardize else 'centred'}")
-    if spec.layout.p:
-        origin = "mean" if spec.standardize else "lowest category (or Blume-Capel baseline)"
-        parts.append(f"discrete variables were scored in category steps from their {origin}")
-    half = ", which for two continuous variables is minus half their entry of the precision matrix" * (
-        spec.layout.q > 1
-    )
-    return (
-        f"{' and '.join(parts)[0].upper()}{' and '.join(parts)[1:]}. A weight is half the coefficient of the product "
-        f"of two scores in the log density{half}. A standardized weight is twice the weight times both variables' "
-        f"conditional standard deviations: a partial correlation{', or its analogue' * (spec.layout.p > 0)}."
+def _scale(spec: Spec) -> list[str]:
+    layout, origin = spec.layout, "mean" if spec.standardize else "lowest category (or Blume-Capel baseline)"
+    return _applying(
+        (layout.q, f"Continuous variables were {'standardized' if spec.standardize else 'centred'}."),
+        (layout.p, f"Discrete variables were scored in category steps from their {origin}."),
+        (True, "A weight is half the coefficient of the product of two scores in the log density."),
+        (layout.q > 1, "For two continuous variables, that is minus half their entry of the precision matrix."),
+        (
+            True,
+            "A standardized weight is twice the weight times both variables' conditional standard deviations, "
+            f"which is a partial correlation{' or its analogue' if layout.p else ''}.",
+        ),
     )
 
 
 def _weights(spec: Spec) -> list[str]:
-    narrowed = spec.standardize and (spec.slab_factors != 1).any()
-    divided = ", its scale divided by the standard deviation of each discrete score for which that exceeds 1" * int(
-        narrowed
+    slab = _law(spec.priors.weights)
+    return _applying(
+        (not spec.groups, f"The weight of a present edge had a {slab} prior."),
+        (
+            spec.groups,
+            "Each group's weight was a shared weight plus contrasts that sum to zero, and main effects were free to "
+            f"differ. The shared weight had a {slab} prior, and a difference between two groups a {_law(spec.slab)} "
+            "prior.",
+        ),
+        (
+            spec.groups and spec.layout.q,
+            "Both were measured in units of each continuous variable's conditional standard deviation.",
+        ),
+        (
+            spec.standardize and (spec.slab_factors != 1).any(),
+            "A discrete score whose standard deviation exceeded 1 divided the prior scale of its weights by it.",
+        ),
+        (True, _graph(spec, "difference" if spec.groups else "edge")),
     )
-    if spec.differences is None:
-        return [f"The weight of a present edge had a {_law(spec.priors.weights)} prior{divided}.", _graph(spec, "edge")]
-    rescaled = ", in units of each continuous variable's conditional standard deviation" * (spec.layout.q > 0)
-    return [
-        f"Each group's weight was a shared weight plus contrasts that sum to zero{rescaled}. The shared weight had a "
-        f"{_law(spec.priors.weights)} prior and a difference between two groups a {_law(spec.differences)} prior"
-        f"{divided.replace('its scale', 'their scales')}. Main effects were free to differ.",
-        _graph(spec, "difference"),
-    ]
+
+
+def _applying(*sentences: tuple[object, str]) -> list[str]:
+    return [sentence for applies, sentence in sentences if applies]
 
 
 def _graph(spec: Spec, noun: str) -> str:
     edges, stated = spec.priors.edges, spec.stated_probabilities
     if stated is not None and spec.fixed.all():
-        return f"The graph was fixed, with {counted(np.count_nonzero(np.triu(stated, 1)), noun)}."
+        return f"The graph was fixed, with {counted(int(np.triu(stated, 1).sum()), noun)}."
     match edges:
         case laws.BetaBernoulli(a, b):
             text = f"All {noun}s shared one inclusion probability, with a Beta({a:g}, {b:g}) prior"

@@ -70,7 +70,9 @@ def _draw(axes: Axes, scene: Scene, communities: pd.Series | None) -> None:
         handles, texts = [*handles, *(Patch(facecolor=tint, edgecolor=GREY) for tint in tints)], [*texts, *names]
 
     dots = np.array([not label for label in scene.labels])
-    axes.scatter(*positions[dots].T, s=9 * zoom, c=fills[dots], edgecolors=INK, linewidths=0.4, zorder=3)
+    axes.scatter(
+        positions[dots, 0], positions[dots, 1], s=9 * zoom, c=fills[dots], edgecolors=INK, linewidths=0.4, zorder=3
+    )
     for label, (x, y), fill in zip(np.array(scene.labels)[~dots], positions[~dots], fills[~dots], strict=True):
         box = {"boxstyle": "round,pad=0.35", "facecolor": fill, "edgecolor": GREY, "linewidth": 0.7}
         size = zoom * scene.font_size

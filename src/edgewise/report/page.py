@@ -25,7 +25,7 @@ from edgewise.results.summary import printable
 from edgewise.sampling.run import Run
 
 NAMED_PAIRS = 3
-MOST_PANELS = 6  # contrasts, or groups' checks
+MOST_PANELS = 6  # contrasts, and groups
 LIKELIHOOD_CAVEATS = {
     "tempered": "The tempered pseudolikelihood is an approximation, so a close verdict could go either way.",
     "pseudo": "The pseudolikelihood is overconfident: expect intervals that are too narrow and too many edges.",
@@ -64,8 +64,8 @@ def comparison_page(plots: ComparisonPlots, problems: list[str], communities: An
     networks = [_network(f"Differences: {label}", view, plots.scene(label), names) for label, view in views.items()]
     if first.has_evidence:
         networks.append(_network("Evidence", first, evidence_scene(first, plots.positions()), names))
-    node_rows = []
-    for name, group in plots.groups.items():
+    groups, node_rows = dict(list(plots.groups.items())[:MOST_PANELS]), []
+    for name, group in groups.items():
         own = tables.node_rows(first.variables, group.nodes.table(communities))
         networks.append(_network(f"Group {name}", group.view, group.scene(plots.layout), own))
         node_rows += [{"Group": tables.Cell(printable(name))} | row for row in own]
@@ -85,9 +85,7 @@ def comparison_page(plots: ComparisonPlots, problems: list[str], communities: An
         contrast_count=len(plots.views),
         nodes=tables.Grid.of(node_rows[: tables.MOST_ROWS], len(node_rows)),
         centrality=_image(partial(plots.centrality, communities=communities)),
-        checks={
-            name: _checks(group, pictures=len(plots.groups) <= MOST_PANELS) for name, group in plots.groups.items()
-        },
+        checks={name: _checks(group) for name, group in groups.items()},
     )
 
 
@@ -100,7 +98,7 @@ def _render(template: str, plots: FitPlots | ComparisonPlots, view: View, proble
         view=view,
         counts=[int((pairs.verdict == verdict).sum()) for verdict in view.verdicts],
         fragile=int(pairs.fragile.sum()),
-        strongest=list(zip(view.pair_labels(found), found.standardized, strict=True)),
+        strongest=list(zip(view.pair_labels(found, 60), found.standardized, strict=True)),
         problems=problems,
         caveat=LIKELIHOOD_CAVEATS.get(run.likelihood) if run.spec.layout.p > 1 else None,
         notes=list(dict.fromkeys(note for table in run.spec.tables for note in table.notes)),
@@ -126,13 +124,13 @@ def _missing(run: Run) -> list[float]:
     return list(sum(np.isnan(table.values).sum(axis=0) for table in run.spec.tables) * np.where(held, 1, math.nan))
 
 
-def _checks(plots: FitPlots, pictures: bool = True) -> dict[str, Any]:
+def _checks(plots: FitPlots) -> dict[str, Any]:
     try:
         check = plots.check
     except (DataError, SamplingError) as reason:
         return {"refusal": str(reason)}
     drawn = ["margins", "correlations"] + ["calibration"] * (len(check.calibration) > 0)
-    images = {name: _image(getattr(plots, name)) for name in drawn if pictures}
+    images = {name: _image(getattr(plots, name)) for name in drawn}
     return {"result": check, "sampled": check.rows < plots.nodes.posterior.table.rows, **images}
 
 

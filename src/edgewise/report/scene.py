@@ -12,7 +12,7 @@ from edgewise.data.wording import refuse
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix
 from edgewise.report.layout import BACKBONE, MOST_LABELLED
-from edgewise.report.style import BLUE, GREY, VERDICT_COLOURS, VERMILLION, short_labels
+from edgewise.report.style import BLUE, GREY, VERDICT_COLOURS, VERMILLION, fold, short_labels
 from edgewise.report.view import View
 
 MOST_LINES = 2000
@@ -44,6 +44,7 @@ class Scene:
     @property
     def inches(self) -> tuple[float, float]:
         width = float(np.interp(len(self.labels), [5, 15, 30, 100], [5.5, 7, 8, 11]))
+        width *= float(np.interp(np.mean([len(label) for label in self.labels]), [10, 25], [1, 1.25]))
         return width, 0.8 * width
 
 
@@ -103,7 +104,8 @@ def _widest(view: View) -> float:
 
 def _scene(view: View, positions: Matrix, lines: pd.DataFrame, keys: list[Key], caption: str) -> Scene:
     size = len(view.variables)
-    labels = short_labels(view.variables, 16 if size <= 20 else 13, 2)
+    room = 17 if size <= 40 else 12
+    labels = [fold(label, room) for label in short_labels(view.variables, 2 * room)]
     if size > MOST_LABELLED:
         hubs = _hubs(view, positions)
         labels = [label if column in hubs else "" for column, label in enumerate(labels)]
@@ -121,7 +123,8 @@ def _scene(view: View, positions: Matrix, lines: pd.DataFrame, keys: list[Key], 
 
 def _hubs(view: View, positions: Matrix) -> list[int]:
     """The strongest variables, passing over any whose label would cover another's."""
-    pairs, hubs = view.pairs, []
+    pairs = view.pairs
+    hubs: list[int] = []
     strengths = np.bincount(np.append(pairs.s, pairs.t), np.tile(pairs.standardized.abs(), 2))
     for column in np.argsort(-strengths, kind="stable")[: 4 * HUBS]:
         if (np.abs(positions[hubs] - positions[column]) > [0.22, 0.08]).any(axis=1).all():

@@ -1,5 +1,6 @@
 """What all plots share: colours, the axes to draw on, and text that stays text."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -90,12 +91,20 @@ def shorten(text: str, room: int) -> str:
     return text if len(text) <= room else text[: room - 1 - room // 3] + "…" + text[len(text) - room // 3 :]
 
 
-def short_labels(variables: Sequence[Variable], room: int, lines: int = 1) -> list[str]:
-    """Each variable's label; or its name, if it has no label or the shortened label would not tell it apart."""
-    labels = [shorten(variable.label or variable.name, room * lines) for variable in variables]
-    uses = Counter(labels)
-    labels = [x if uses[x] == 1 else shorten(v.name, room * lines) for x, v in zip(labels, variables, strict=True)]
-    return [label if len(label) <= room else textwrap.fill(label, room) for label in labels]
+def short_labels(variables: Sequence[Variable], room: int) -> list[str]:
+    """The first words of each variable's label; or its name, if it has none or they would not tell it apart."""
+    labels = [textwrap.shorten(printable(variable.label), room, placeholder="…") for variable in variables]
+    uses = Counter([*labels, "", "…"])
+    return [label if uses[label] == 1 else shorten(v.name, room) for label, v in zip(labels, variables, strict=True)]
+
+
+def fold(text: str, room: int) -> str:
+    """On two lines if it needs more than `room`, broken between words where that leaves them about even."""
+    if len(text) <= room:
+        return text
+    breaks = [match.end() for match in re.finditer(r"[ _./-]", text) if 0.3 < match.end() / len(text) < 0.7]
+    cut = min(breaks or [len(text) // 2], key=lambda place: abs(place - len(text) / 2))
+    return f"{text[:cut].rstrip()}\n{text[cut:]}"
 
 
 def series_colours(count: int) -> list[str]:

@@ -121,7 +121,9 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
         ends = [record.pop(end) for end in ("lower", "upper") if end in record]
         row = {_heading(name): _cell(value) for name, value in record.items()}
         for name in {"difference", "estimate"} & record.keys():
-            row[name.capitalize()] = estimate(record[name], *ends, form="z,.2f" if abs(record[name]) > 0.1 else "z.2g")
+            row[name.capitalize()] = estimate(
+                record[name], ends[0], ends[1], "z,.2f" if abs(record[name]) > 0.1 else "z.2g"
+            )
         rows.append(row)
     return Grid.of(rows, len(frame))
 

@@ -58,8 +58,8 @@ class View:
     def strongest(self, count: int) -> pd.DataFrame:
         return self.pairs.loc[self.pairs.standardized.abs().nlargest(count).index]
 
-    def pair_labels(self, pairs: pd.DataFrame) -> list[str]:
-        labels = short_labels(self.variables, 28)
+    def pair_labels(self, pairs: pd.DataFrame, room: int = 28) -> list[str]:
+        labels = short_labels(self.variables, room)
         return [f"{labels[s]} – {labels[t]}" for s, t in zip(pairs.s, pairs.t, strict=True)]
 
 

@@ -25,7 +25,7 @@ class Calibration:
 
     def add(self, network: Network, completed: Matrix) -> None:
         pulls, variances = network.pulls(completed), continuous_variances(network)
-        for column in np.flatnonzero(self.seen.any(axis=0)):
+        for column in np.flatnonzero(self.seen.any(axis=0)).tolist():
             pull, scores = pulls[self.seen[:, column], column], completed[self.seen[:, column], column]
             if network.variables[column].discrete:
                 below = network.category_probabilities(column, pull).cumsum(axis=1)[:, :-1]
@@ -60,13 +60,13 @@ def between_values(values: Vector, cuts: Vector) -> Vector:
     return np.unique(np.where(np.isnan(moved), cuts, moved))
 
 
-def _tally(chances: Matrix, happened: Matrix) -> Matrix:
+def _tally(chances: Matrix, happened: np.ndarray) -> Matrix:
     """By bin: rows, events, those that happened, those expected to, and the variance of that number."""
     rows = len(chances)
     cells = (np.minimum(chances * BINS, BINS - 1).astype(int) * rows + np.arange(rows)[:, None]).ravel()
-    events, happened, expected, sds = (
+    events, observed, expected, sds = (
         np.bincount(cells, terms.ravel(), BINS * rows).reshape(BINS, rows)
         for terms in (np.ones(chances.shape), happened, chances, np.sqrt(chances * (1 - chances)))
     )
     # A row's events in one bin mostly happen together, so their SDs add.
-    return np.array([own.sum(axis=1) for own in (events > 0, events, happened, expected, sds**2)])
+    return np.array([own.sum(axis=1) for own in (events > 0, events, observed, expected, sds**2)])

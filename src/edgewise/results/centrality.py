@@ -66,6 +66,6 @@ def find_pair(edge: Any, names: list[str]) -> list[int]:
 
 def edge_sizes(posterior: Posterior, edges: list[Any]) -> Matrix:
     """Draws × the given pairs of names: absolute standardized weights."""
-    numbers = posterior.pairs.square(np.arange(len(posterior.pairs)))
-    chosen = [numbers[*find_pair(edge, posterior.names)] for edge in edges]
+    ends = np.column_stack([posterior.pairs.source, posterior.pairs.target])
+    chosen = [np.argmax((ends == find_pair(edge, posterior.names)).all(axis=1)) for edge in edges]
     return np.abs(posterior.weight_draws[:, chosen].toarray()) * standardizing(posterior)[chosen]

@@ -25,7 +25,7 @@ class Margins:
         standard = (scores - means) / sds
         tails = 1 / (np.abs(standard).mean(axis=0) + 1e-12)  # √(π / 2) for a Normal, and steadier than kurtosis
         shapes = np.column_stack([means, sds, (standard * standard * standard).mean(axis=0), tails])
-        parts = []
+        parts: list[Vector] = []
         for variable, cuts, own, shape in zip(self.variables, self.cuts, scores.T, shapes, strict=True):
             shares = np.bincount(np.searchsorted(cuts, own), minlength=len(cuts) + 1) / len(own)
             parts += [shares] if variable.discrete else [shape, shares]

@@ -84,7 +84,7 @@ def _explained(network: Network, scores: Matrix) -> Vector:
     """The variance of the conditional means over the rows, as a share of that plus the conditional variance."""
     pulls = network.pulls(scores)
     means = pulls * continuous_variances(network)
-    for column in np.flatnonzero(network.discrete):
+    for column in np.flatnonzero(network.discrete).tolist():
         probabilities = network.category_probabilities(column, pulls[:, column])
         means[:, column] = probabilities @ np.arange(probabilities.shape[1])
     explained = means.var(axis=0)

@@ -41,7 +41,7 @@ def simulate_posterior(posterior: Posterior, rows: int, rng: Generator) -> pd.Da
     chosen = rng.integers(draws, size=whole("rows", rows, 1, MOST_CELLS // len(posterior.names)))
     values = np.zeros((rows, len(posterior.names)))
     for draw, network in enumerate(posterior.networks(draws)):
-        if count := np.count_nonzero(chosen == draw):
+        if count := int(np.sum(chosen == draw)):
             values[chosen == draw] = as_values(RowSource(network, rng).draw(count), network)
     return decode(values, posterior.variables)
 
