@@ -6,7 +6,7 @@ Python owns the arrays, so kernels count no references. Kernels may assign to nu
 """
 
 from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, dataclass_transform, get_args, get_origin
+from typing import Annotated, Any, ClassVar, get_args, get_origin
 
 import numpy as np
 from numba import from_dtype, types
@@ -73,7 +73,6 @@ def _words(kind: types.Type, value: Any) -> tuple[list[int], Any]:
     return [state, *(int.from_bytes(function, "little") for function in functions)], None
 
 
-@dataclass_transform(kw_only_default=True)
 class Struct:
     """Declare fields as in a dataclass. `saved` names those that carry state from one iteration to the next."""
 

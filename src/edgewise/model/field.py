@@ -77,7 +77,7 @@ def update_field(field: Field, network: Network, induced: Matrix, data: Data, to
         size = field.categories[s]
         if field.full:
             changes = field.threshold_changes[:size]
-            add_energy(states, s, changes, field.changes, data.centers[s])
+            add_energy(states, s, changes, field.changes[:s], data.centers[s])
             offset = dot(changes, states.count_offset[s]) + 2 * dot(field.changes[:s], states.pair_offset[s])
             field.linear += dot(changes, data.counts[s]) + 2 * dot(field.changes[:s], data.xx[s]) - data.rows * offset
         else:

@@ -1,18 +1,24 @@
-"""The discrete field's normaliser as a weighted sum over states: every state, or an importance sample of them."""
+"""The discrete field's normaliser as a weighted sum over states: every state, or an importance sample of them.
+
+These loops are bound by memory, so states and their shares are float32. Each state's energy is summed in float64:
+its rounding errors average out over the states, where one in the normaliser would be multiplied by the rows.
+"""
 
 import math
 
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Stack, Struct, Vector
-from edgewise.kernels.vector import copy, exp, total
+from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
+from edgewise.kernels.vector import add_scaled, copy, exp, total
+
+TILE = 2048  # states whose partial sums stay in the fastest cache
 
 
 class States(Struct):
     """What depends on the parameters stands twice, so that a trial leaves the kept side as it was."""
 
-    saved = ("scores", "base", "sizes", "count_offset", "pair_offset", "least_effective", "energy")
+    saved = ("scores", "base", "sizes", "count_offset", "pair_offset", "least_effective", "energy", "shares")
 
     scores: Scores  # variables × states
     base: Vector  # log weight of each state where all parameters are zero
@@ -22,9 +28,11 @@ class States(Struct):
     pair_offset: Matrix
     least_effective: float = 0.0  # below this effective size the sample says nothing, and the density is zero
     effective: float = 0.0
-    energy: Stack  # side × (log weight, share of the normaliser) × state
+    energy: Matrix  # side × state
+    shares: Scores  # of the normaliser
     kept: int = 0
     live: int = 0
+    work: Scores
 
 
 def make_states(scores: Scores, base: Vector, repeats: Vector, categories: int) -> States:
@@ -35,7 +43,9 @@ def make_states(scores: Scores, base: Vector, repeats: Vector, categories: int) 
         sizes=1 / repeats,
         count_offset=np.zeros((p, categories)),
         pair_offset=np.zeros((p, p)),
-        energy=np.zeros((2, 2, count)),
+        energy=np.zeros((2, count)),
+        shares=np.zeros((2, count), np.float32),
+        work=np.zeros((2, TILE), np.float32),
     )
 
 
@@ -48,55 +58,77 @@ def all_states(categories: Indices, centers: Vector) -> States:
 @kernel
 def start_energy(states: States, fresh: bool) -> None:
     states.live = 1 - states.kept
-    copy(states.energy[states.live, 0], states.base if fresh else states.energy[states.kept, 0])
+    copy(states.energy[states.live], states.base if fresh else states.energy[states.kept])
 
 
 @kernel
 def add_energy(states: States, s: int, threshold_changes: Vector, changes: Vector, center: float) -> None:
-    """Add the changes to one variable's thresholds, and to its couplings with the variables before it."""
-    energy, own = states.energy[states.live, 0], states.scores[s]
-    for c in range(len(threshold_changes)):
-        change, score = threshold_changes[c], np.float32(c - center)
-        if change != 0:
-            for i in range(len(energy)):
-                energy[i] += change if own[i] == score else 0.0
-    for t in range(s):
-        change, other = 2 * changes[t], states.scores[t]
-        if change != 0:
-            for i in range(len(energy)):
-                energy[i] += change * own[i] * other[i]
+    """Add the changes to one variable's thresholds, and to its couplings with the variables before it.
+
+    The changes are rounded to float32 in place, so that the caller's linear term can match them exactly.
+    """
+    if not (_round(threshold_changes) | _round(changes)):
+        return
+    for start in range(0, len(states.base), TILE):
+        own, energy = states.scores[s, start : start + TILE], states.energy[states.live, start : start + TILE]
+        rest, alone = states.work[0, : len(own)], states.work[1, : len(own)]
+        for i in range(len(own)):
+            rest[i] = alone[i] = 0.0
+        for c in range(len(threshold_changes)):
+            change, score = np.float32(threshold_changes[c]), np.float32(c - center)
+            for i in range(len(own) if change else 0):
+                alone[i] += change if own[i] == score else np.float32(0.0)
+        for t in range(len(changes)):
+            if changes[t] != 0:
+                add_scaled(rest, np.float32(2 * changes[t]), states.scores[t, start:])
+        for i in range(len(own)):
+            energy[i] += alone[i] + float(own[i]) * rest[i]
+
+
+@kernel
+def _round(values: Vector) -> bool:
+    """Round to float32, and say whether any value is nonzero."""
+    nonzero = False
+    for i in range(len(values)):
+        values[i] = np.float32(values[i])
+        nonzero |= values[i] != 0
+    return nonzero
 
 
 @kernel
 def log_normaliser(states: States) -> float:
-    energy, shares, sizes = states.energy[states.live, 0], states.energy[states.live, 1], states.sizes
+    energy, shares, sizes = states.energy[states.live], states.shares[states.live], states.sizes
     level = total(energy) / len(energy)
-    mass = squares = 0.0
-    for i in range(len(energy)):
-        shares[i] = exp(energy[i] - level)
-        mass += shares[i]
-    for i in range(len(energy)):
-        shares[i] /= mass
-        squares += shares[i] * shares[i] * sizes[i]
-    states.effective = 1 / squares
-    if states.effective < states.least_effective:
-        return math.inf
-    return level + math.log(mass)
+    for _ in range(2):
+        mass = squares = 0.0
+        for i in range(len(energy)):
+            share = exp(energy[i] - level)
+            mass += share
+            squares += share * share * sizes[i]
+            shares[i] = share
+        if mass < 1e30:  # or else float32 overflowed, which the right level mends
+            break
+        level += math.log(mass)
+    scale = np.float32(1 / mass)
+    for i in range(len(shares)):
+        shares[i] = shares[i] * scale if shares[i] * scale > np.float32(1e-25) else np.float32(0.0)  # denormals are slow
+    states.effective = mass * mass / squares
+    return level + math.log(mass) if states.effective >= states.least_effective else math.inf
 
 
 @kernel
 def expected_share(states: States, s: int, c: int, center: float) -> float:
-    shares, own, score = states.energy[states.live, 1], states.scores[s], np.float32(c - center)
-    result = 0.0
+    shares, own, score = states.shares[states.live], states.scores[s], np.float32(c - center)
+    result = np.float32(0.0)
     for i in range(len(shares)):
-        result += shares[i] if own[i] == score else 0.0
+        result += shares[i] if own[i] == score else np.float32(0.0)
     return result + states.count_offset[s, c]
 
 
 @kernel
 def expected_product(states: States, s: int, t: int) -> float:
-    shares, own, other = states.energy[states.live, 1], states.scores[s], states.scores[t]
-    result = 0.0
+    shares, own, other = states.shares[states.live], states.scores[s], states.scores[t]
+    result = np.float32(0.0)
     for i in range(len(shares)):
         result += shares[i] * own[i] * other[i]
     return result + states.pair_offset[s, t]

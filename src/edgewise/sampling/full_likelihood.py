@@ -15,12 +15,13 @@ from edgewise.sampling.iteration import impute_groups
 from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
 from edgewise.sampling.warmup import run_window, summarise_window
 
-SAMPLE_SIZES = (4096, 8192, 16384, 32768, 65536)
+LEAST_STATES, MOST_STATES = 2**12, 2**16
+STATES_A_PARAMETER = 64  # to begin with
 MOST_CENTRES = 8
 PROBES = 64
 POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
 MOST_UPDATES = 2e10  # of single variables in one correction, which is under a minute
-WANTED_EFFECTIVE = 1500  # states at a typical draw; with fewer, the sample grows
+WANTED_DISTORTION = 0.18  # with much more, the sample grows
 FLOOR_EFFECTIVE = 20.0  # the chain cannot go where there are fewer
 
 # The checks
@@ -55,35 +56,41 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    size = next((size for size in SAMPLE_SIZES if size >= 25 * active), SAMPLE_SIZES[2])
-    for attempt in range(1, MOST_CENTRES + 1):
+    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 4))
+    for _ in range(MOST_CENTRES):
         effective = _centre_sample(model, simulations, centre, size)
         draws = run_window(chain, centre, inclusion, window, watch)
         centre, inclusion = summarise_window(chain, draws)
         with posed(model, centre):
-            settled = (_effective(model) > 0.7 * effective).all()
-        wanted = size * WANTED_EFFECTIVE / np.median(draws.statistic("effective_states"))
-        if settled and (wanted <= size or size == SAMPLE_SIZES[-1]):
+            if (_effective(model) < 0.7 * effective).any():
+                continue
+        if max(simulation.mixing_sweeps for simulation in simulations) >= MOST_SWEEPS:
+            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS} sweeps")
+        _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 3), 0.05)
+        if distortion < 1.25 * WANTED_DISTORTION or size == MOST_STATES:
             break
-        if settled or attempt > MOST_CENTRES / 2:
-            size = next((larger for larger in SAMPLE_SIZES if larger >= max(wanted, size)), SAMPLE_SIZES[-1])
+        size = _sample_size(size * (distortion / WANTED_DISTORTION) ** 2)
     else:
         raise CheckFailed(f"the simulation's centre had not settled after {MOST_CENTRES} moves")
-    mixing_sweeps = max(simulation.mixing_sweeps for simulation in simulations)
-    if mixing_sweeps >= MOST_SWEEPS:
-        raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS} sweeps")
 
-    draws = run_window(chain, centre, inclusion, max(2 * window, PROBES), watch)
-    centre, inclusion = summarise_window(chain, draws)
+    draws = run_window(chain, centre, inclusion, 4 * window, watch)
     check_draws(draws)
-    probes = draws.parameters(np.linspace(0, len(draws) - 1, PROBES).astype(int), len(inclusion))
-    shift, distortion = _correct(model, simulations, list(probes), POOLED_SHIFT * math.sqrt(chains))
+    probes = _probes(draws, len(inclusion), PROBES)
+    shift, distortion = _correct(model, simulations, probes, POOLED_SHIFT * math.sqrt(chains))
     if not distortion <= MOST_DISTORTION:
         raise CheckFailed(f"the simulated normaliser was off by {distortion:.2f} SDs at a typical draw")
     if not shift <= MOST_SHIFT:
         raise CheckFailed(f"the longest simulation allowed left an error of {shift:.2f} SDs")
-    run_window(chain, centre, inclusion, window, watch)
-    return Checks(size, mixing_sweeps, distortion, shift)
+    chain.run(10, watch)
+    return Checks(size, max(simulation.mixing_sweeps for simulation in simulations), distortion, shift)
+
+
+def _sample_size(wanted: float) -> int:
+    return int(np.clip(math.ceil(wanted / LEAST_STATES) * LEAST_STATES, LEAST_STATES, MOST_STATES))
+
+
+def _probes(draws: Draws, pairs: int, count: int) -> list[Vector]:
+    return list(draws.parameters(np.linspace(0, len(draws) - 1, count).astype(int), pairs))
 
 
 def check_draws(draws: Draws) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Matrix, Stack, Struct
+from edgewise.kernels.structs import Matrix, Stack, Struct, Vector
 from edgewise.kernels.vector import add_scaled, copy, dot, softplus
 from edgewise.sampling.dynamics import Dynamics, apply_inverse_mass, draw_momentum, log_density, read_position
 
@@ -14,6 +14,7 @@ MAX_DEPTH = 10
 TARGET_ACCEPTANCE = 0.8
 DIVERGENCE = 1000.0
 POSITION, PUSH, MOMENTUM, VELOCITY, SLOPE = range(5)  # the rows of a point. PUSH is the inverse mass times the slope
+FIRST, FIRST_VELOCITY, LAST, LAST_VELOCITY, SUM = range(5)  # the rows of a span of points, about their momenta
 
 
 class Nuts(Struct):
@@ -24,8 +25,7 @@ class Nuts(Struct):
     ends: Stack
     chosen: Matrix
     candidate: Matrix
-    momentum_sums: Matrix  # over the tree, and over the subtree being built
-    checkpoints: Stack  # by level: the velocity, and the subtree's momentum sum, where the current span began
+    spans: Stack  # the tree so far, and then a stack of the parts of the subtree being built
     # About the last step:
     energy: float = 0.0
     acceptance: float = 0.0
@@ -42,40 +42,39 @@ class Nuts(Struct):
 def make_nuts(slots: int) -> Nuts:
     return Nuts(
         ends=np.zeros((2, 5, slots)),
-        **{name: np.zeros((2, slots)) for name in ("chosen", "candidate", "momentum_sums")},
-        checkpoints=np.zeros((MAX_DEPTH, 2, slots)),
+        **{name: np.zeros((2, slots)) for name in ("chosen", "candidate")},
+        spans=np.zeros((MAX_DEPTH + 1, 5, slots)),
     )
 
 
 @kernel
 def nuts_step(nuts: Nuts, dynamics: Dynamics, rng: Generator) -> None:
     """Leaves the next position, and its push, in `nuts.chosen`."""
-    start = nuts.ends[0]
+    start, tree = nuts.ends[0], nuts.spans[0]
     read_position(dynamics, start[POSITION])
     size, value = dynamics.size, log_density(dynamics, start[POSITION], start[SLOPE])
     draw_momentum(dynamics, start[MOMENTUM], rng)
     apply_inverse_mass(dynamics, start[SLOPE], start[PUSH])
     apply_inverse_mass(dynamics, start[MOMENTUM], start[VELOCITY])
-    _copy_point(nuts.ends[1], start, size)
-    _copy_point(nuts.chosen, start, size)
-    momentum_sum = nuts.momentum_sums[0, :size]
-    copy(momentum_sum, start[MOMENTUM])
-    nuts.energy = 0.5 * dot(momentum_sum, start[VELOCITY]) - value
+    _copy_rows(nuts.ends[1], start, size)
+    _copy_rows(nuts.chosen, start, size)
+    _start_span(tree, start, size)
+    nuts.energy = 0.5 * dot(start[MOMENTUM, :size], start[VELOCITY]) - value
     nuts.acceptance, nuts.leapfrogs, nuts.depth, nuts.diverged = 0.0, 0, 0, False
 
-    # With a mass matrix this good every direction has one period, and a fixed step can stride over each U-turn.
-    step, log_weight = nuts.step_size * (0.85 + 0.3 * rng.random()), 0.0
+    log_weight = 0.0
     while nuts.depth < nuts.max_depth:
-        forward = rng.random() < 0.5
-        log_added = _build_subtree(nuts, dynamics, nuts.ends[1 if forward else 0], step if forward else -step, rng)
+        side = int(rng.random() < 0.5)
+        for end in range(2):  # the tree's span runs towards the side that grows
+            _copy_rows(tree[2 * end : 2 * end + 2], nuts.ends[side if end else 1 - side, MOMENTUM:], size)
+        log_added = _build_subtree(nuts, dynamics, nuts.ends[side], nuts.step_size * (2 * side - 1), rng)
         nuts.depth += 1
         if log_added == -math.inf:
             break
         if math.log(rng.random()) < log_added - log_weight:
-            _copy_point(nuts.chosen, nuts.candidate, size)
+            _copy_rows(nuts.chosen, nuts.candidate, size)
         log_weight += softplus(log_added - log_weight)
-        add_scaled(momentum_sum, 1.0, nuts.momentum_sums[1])
-        if dot(momentum_sum, nuts.ends[0, VELOCITY]) <= 0 or dot(momentum_sum, nuts.ends[1, VELOCITY]) <= 0:
+        if not _join_spans(tree, nuts.spans[1], size):
             break
     nuts.acceptance /= nuts.leapfrogs
 
@@ -83,11 +82,9 @@ def nuts_step(nuts: Nuts, dynamics: Dynamics, rng: Generator) -> None:
 @kernel
 def _build_subtree(nuts: Nuts, dynamics: Dynamics, end: Matrix, step: float, rng: Generator) -> float:
     """Double the trajectory at `end`. Returns the new points' log weight, or −∞ if they diverge or turn back."""
-    size = dynamics.size
-    momentum_sum, velocity, log_weight = nuts.momentum_sums[1, :size], end[VELOCITY, :size], -math.inf
-    momentum_sum[:] = 0.0
+    size, log_weight, top = dynamics.size, -math.inf, 0
     for leaf in range(1 << nuts.depth):
-        gain = nuts.energy + _leapfrog(dynamics, end, step) - 0.5 * dot(velocity, end[MOMENTUM])
+        gain = nuts.energy + _leapfrog(dynamics, end, step) - 0.5 * dot(end[VELOCITY, :size], end[MOMENTUM])
         nuts.leapfrogs += 1
         if not -DIVERGENCE < gain < math.inf:
             nuts.diverged = True
@@ -95,20 +92,43 @@ def _build_subtree(nuts: Nuts, dynamics: Dynamics, end: Matrix, step: float, rng
         nuts.acceptance += math.exp(min(gain, 0.0))
         log_weight = gain + softplus(log_weight - gain) if leaf else gain
         if math.log(rng.random()) < gain - log_weight:
-            _copy_point(nuts.candidate, end, size)
-        for level in range(nuts.depth):
-            if leaf % (2 << level) == 0:
-                copy(nuts.checkpoints[level, 0, :size], velocity)
-                copy(nuts.checkpoints[level, 1, :size], momentum_sum)
-        add_scaled(momentum_sum, 1.0, end[MOMENTUM])
-        for level in range(nuts.depth):
-            if (leaf + 1) % (2 << level) == 0:
-                first, before = nuts.checkpoints[level, 0, :size], nuts.checkpoints[level, 1]
-                if dot(first, momentum_sum) <= dot(first, before) or dot(velocity, momentum_sum) <= dot(
-                    velocity, before
-                ):
-                    return -math.inf
+            _copy_rows(nuts.candidate, end, size)
+        top += 1
+        _start_span(nuts.spans[top], end, size)
+        while leaf % 2:  # spans of equal length join, as digits carry in binary
+            leaf, top = leaf // 2, top - 1
+            if not _join_spans(nuts.spans[top], nuts.spans[top + 1], size):
+                return -math.inf
     return log_weight
+
+
+@kernel
+def _start_span(span: Matrix, point: Matrix, size: int) -> None:
+    for row in range(len(span)):
+        copy(span[row, :size], point[MOMENTUM + row % 2])
+
+
+@kernel
+def _join_spans(left: Matrix, right: Matrix, size: int) -> bool:
+    """Extend `left` by `right`. False if the whole turns back, or either does with the other's nearest point.
+
+    With a mass matrix this good all directions share one period, and the first test alone can stride over each turn.
+    """
+    onward = _goes_on(left[SUM, :size], right[SUM], left[FIRST_VELOCITY], right[LAST_VELOCITY])
+    onward &= _goes_on(left[SUM, :size], right[FIRST], left[FIRST_VELOCITY], right[FIRST_VELOCITY])
+    onward &= _goes_on(left[LAST, :size], right[SUM], left[LAST_VELOCITY], right[LAST_VELOCITY])
+    _copy_rows(left[LAST:SUM], right[LAST:SUM], size)
+    add_scaled(left[SUM, :size], 1.0, right[SUM])
+    return onward
+
+
+@kernel
+def _goes_on(momentum: Vector, more: Vector, first_velocity: Vector, last_velocity: Vector) -> bool:
+    at_first = at_last = 0.0
+    for i in range(len(momentum)):
+        at_first += (momentum[i] + more[i]) * first_velocity[i]
+        at_last += (momentum[i] + more[i]) * last_velocity[i]
+    return at_first > 0 and at_last > 0
 
 
 @kernel
@@ -129,7 +149,7 @@ def _kick(point: Matrix, step: float, size: int) -> None:
 
 
 @kernel
-def _copy_point(target: Matrix, source: Matrix, size: int) -> None:
+def _copy_rows(target: Matrix, source: Matrix, size: int) -> None:
     for row in range(len(target)):
         copy(target[row, :size], source[row])
 

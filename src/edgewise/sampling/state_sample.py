@@ -18,6 +18,7 @@ MOST_SWEEPS = 2000  # that the field may take to forget where it started
 RAREST_COUNT = 40  # states in each category, so that even one chosen once has some
 UPDATES_A_CALL = 30_000_000
 MOST_WATCHED_PAIRS = 200
+BATCHES = 6  # of consecutive probes, which are correlated
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,8 @@ class Probe:
     @staticmethod
     def of(group: Group) -> "Probe":
         field = group.field
-        return Probe(field.thresholds.copy(), field.coupling.copy(), field.states.energy[field.states.live, 1].copy())
+        shares = field.states.shares[field.states.live].astype(float)
+        return Probe(field.thresholds.copy(), field.coupling.copy(), shares / shares.sum())
 
 
 class FieldSimulation:
@@ -79,7 +81,8 @@ class FieldSimulation:
         states.count_offset = counts.reshape(states.count_offset.shape)
         states.pair_offset = products.reshape(states.pair_offset.shape) + products.reshape(states.pair_offset.shape).T
         first, second = first - first.mean(axis=0), second - second.mean(axis=0)
-        shift = math.sqrt(np.mean((first + second) ** 2) / 4 / (len(probes) - 1))
+        batches = [batch.mean(axis=0) for batch in np.array_split((first + second) / 2, min(len(probes), BATCHES))]
+        shift = math.sqrt(np.var(batches, axis=0, ddof=1).mean() / len(batches))
         return shift, math.sqrt(max(np.mean(first * second), 0))  # the two runs' own noise cancels in the product
 
     def _errors(self, probe: Probe, sweeps: int) -> Matrix:
