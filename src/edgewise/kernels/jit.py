@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _cache_folder() -> Path | None:
     """A folder named after all kernel sources, since Numba notices changes only to a function's own file."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    key = hashlib.sha256(b"".join(source for source in sources if re.search(rb"@kernel|@inline|Struct", source)))
+    key = hashlib.sha256(b"".join(source for source in sources if re.search(rb"@kernel|@inline|@merged|Struct", source)))
     folder = Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / key.hexdigest()[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,7 @@ def _cache_folder() -> Path | None:
 CACHE = _cache_folder()
 
 
-def _compile(function: Function, **options: bool) -> Function:
+def _compile(function: Function, **options: bool | str) -> Function:
     # No `nnan` or `ninf`: a move is rejected by its NaN or infinite density.
     fastmath = {"reassoc", "contract", "nsz", "arcp"}
     jit = numba.njit(
@@ -56,6 +56,15 @@ def kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A kernel that is always inlined, so that the loops which call it can vectorise."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+def merged(function: Function) -> Function:
+    """A kernel that is pasted into its caller before compiling.
+
+    Numba optimises everything that a kernel calls anew for that kernel, so each level above the density would
+    add seconds to the compile.
+    """
+    return _compile(function, _nrt=False, inline="always")
 
 
 class _CompileNotice(event.Listener):

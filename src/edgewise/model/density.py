@@ -6,7 +6,7 @@ A trial recomputes only what the change reached: for a weight between discrete v
 
 import math
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.matrix import invert, replace_column
 from edgewise.kernels.vector import copy_matrix, total
 from edgewise.model.field import settle_field, update_field
@@ -95,7 +95,7 @@ def flip(model: Model, s: int, t: int) -> None:
     journal.slot_prior += _pair_prior(model, s, t)
 
 
-@kernel
+@merged
 def trial(model: Model) -> float:
     """The log density now, less that of the kept state: −∞ outside the support, or where the arithmetic fails."""
     model.trial_value = _follow_changes(model, False)

@@ -139,9 +139,11 @@ def pair_slope(field: Field, data: Data, s: int, t: int) -> float:
 def finish_threshold_slopes(field: Field, data: Data) -> None:
     """Complete `threshold_slopes` after a fresh update."""
     for s in range(len(field.categories)):
-        for c in range(field.categories[s]):
+        slopes = field.threshold_slopes[s]
+        slopes[0] = 0.0
+        for c in range(1, field.categories[s]):
             if field.full:
-                expected = data.rows * expected_share(field.states, s, c, data.centers[s])
-                field.threshold_slopes[s, c] = data.counts[s, c] - expected
+                slopes[c] = data.counts[s, c] - data.rows * expected_share(field.states, s, c, data.centers[s])
             else:
-                field.threshold_slopes[s, c] *= field.power
+                slopes[c] *= field.power
+            slopes[0] -= slopes[c]  # they sum to zero

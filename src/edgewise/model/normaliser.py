@@ -22,7 +22,7 @@ class States(Struct):
 
     scores: Scores  # variables × states
     base: Vector  # log weight of each state where all parameters are zero
-    sizes: Vector  # 1 / repeats, for the effective size
+    sizes: Vector  # 1 / the simulated states that each one is worth, for the effective size
     # What a long simulation adds to the sample's expected category shares and products of scores:
     count_offset: Matrix
     pair_offset: Matrix
@@ -35,12 +35,12 @@ class States(Struct):
     work: Scores
 
 
-def make_states(scores: Scores, base: Vector, repeats: Vector, categories: int) -> States:
+def make_states(scores: Scores, base: Vector, worth: Vector, categories: int) -> States:
     p, count = scores.shape
     return States(
         scores=np.ascontiguousarray(scores, np.float32),
-        base=base + np.log(repeats),
-        sizes=1 / repeats,
+        base=base,
+        sizes=1 / worth,
         count_offset=np.zeros((p, categories)),
         pair_offset=np.zeros((p, p)),
         energy=np.zeros((2, count)),

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Struct, Vector
 from edgewise.kernels.vector import LOG_2PI
 from edgewise.model.density import change, flip, settle, trial
@@ -19,7 +19,7 @@ from edgewise.sampling.active_set import ActiveSet, copy_active_set, make_active
 from edgewise.sampling.graph_prior import GraphPrior, is_free
 from edgewise.sampling.guide import Guide, probe
 
-MOST_TRIALS = 6  # an iteration
+MOST_TRIALS, MOST_STEPS_AN_EDGE = 10, 2  # in an iteration
 TARGET_ACCEPTANCE = 0.6
 
 
@@ -36,7 +36,7 @@ def make_collapsed(guide: Guide) -> Collapsed:
     return Collapsed(position=np.zeros(capacity), kept=make_active_set(capacity))
 
 
-@kernel
+@merged
 def collapsed_moves(
     state: Collapsed, model: Model, guide: Guide, prior: GraphPrior, tuning: bool, rng: Generator
 ) -> None:
@@ -44,7 +44,7 @@ def collapsed_moves(
     while first > 0 and guide.core[first - 1] >= layout.first_gated:
         first -= 1
     edges = len(guide.core) - first
-    for _ in range(min(MOST_TRIALS, math.ceil(edges / state.length))):
+    for _ in range(min(MOST_TRIALS, round(MOST_STEPS_AN_EDGE * edges / state.length))):
         copy_active_set(state.kept, guide.active)
         for i, slot in enumerate(guide.core):
             state.position[i] = model.parameters[slot]

@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Struct
 from edgewise.kernels.vector import add_scaled, copy, dot
 from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
@@ -12,6 +12,8 @@ from edgewise.sampling.graph_prior import GraphPrior, is_free, update_graph_prio
 from edgewise.sampling.imputation import draw_means, impute
 from edgewise.sampling.record import LP, Record, has_room, record_draw
 from edgewise.sampling.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
+
+MOST_TRIED_TWICE = 30  # variables. With more, a sweep tries each pair from only one of its columns, in turn
 
 
 class GibbsState(Struct):
@@ -47,23 +49,24 @@ def advance_gibbs(state: GibbsState, sweeps: int) -> None:
             _centre_scatter(state)
 
 
-@kernel
+@merged
 def _update_column(state: GibbsState, j: int) -> None:
     model, columns, twins, record, rng = state.model, state.columns, state.twins, state.record, state.rng
     layout, present, active = model.layout, model.present, columns.active
+    share = 1.0 if layout.q > MOST_TRIED_TWICE else 0.5
     open_column(columns, j, present)
     open_twins(twins, j, present)
     for i in range(layout.q):
-        # Each pair is tried once a sweep, from its two columns in turn.
         odds, is_present = state.graph_prior.odds[j, i], present[j, i] != 0
-        if i == j or (i + j + columns.sweeps + (i < j)) % 2 or not is_free(odds):
+        others_turn = (i + j + columns.sweeps + (i < j)) % 2 == 1
+        if i == j or (others_turn and layout.q > MOST_TRIED_TWICE) or not is_free(odds):
             continue
         odds *= edge_factor(columns, i, rng) / normaliser_ratio(twins, i, is_present, rng)
         if not is_free(odds):
             odds = 1e300 if odds > 0 else 0.0
         masses = record.masses[pair_index(layout, i, j)]
-        masses[0] += 1 / (1 + odds)
-        masses[1] += odds / (1 + odds)
+        masses[0] += share / (1 + odds)
+        masses[1] += share * odds / (1 + odds)
         if rng.random() < (1 / odds if is_present else odds):
             present[i, j] = present[j, i] = not is_present
             flip_edge(columns, i)

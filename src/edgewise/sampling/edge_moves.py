@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Matrix, Struct
 from edgewise.kernels.vector import LOG_2PI, sigmoid
 from edgewise.model.density import diagonal_curve, flip, move, settle, trial
@@ -32,12 +32,14 @@ class Flips(Struct):
     model: Model
     guide: Guide
     newton: Matrix  # by slot of one pair: the Newton step's Normal, and the value that is born or dies
+    eagerness: float  # to try flips for the record's sake
     predicted: float = 0.0  # log Bayes factor
     log_proposal: float = 0.0  # log of reverse over forward density, summed over the flips proposed
 
 
 def make_flips(model: Model, guide: Guide) -> Flips:
-    return Flips(model=model, guide=guide, newton=np.zeros((model.layout.width, 3)))
+    eagerness = 4.0 if model.groups[0].field.full else 40.0  # a trial of the full likelihood costs several times more
+    return Flips(model=model, guide=guide, eagerness=eagerness, newton=np.zeros((model.layout.width, 3)))
 
 
 @kernel
@@ -87,7 +89,7 @@ def _log_birth_density(newton: Matrix) -> float:
     return result
 
 
-@kernel
+@merged
 def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Record, rng: Generator) -> None:
     model, p = flips.model, flips.model.layout.p
     for t in range(len(model.present)):
@@ -104,14 +106,14 @@ def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Reco
             close_twins(twins, rng)
 
 
-@kernel
+@merged
 def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng: Generator) -> bool:
     model = flips.model
     state, pair = int(model.present[s, t]), pair_index(model.layout, s, t)
     sign = 1 - 2 * state
     predict(flips, s, t)
     expected = sigmoid(sign * (log_odds + flips.predicted))
-    forward = _attempt_probability(expected)
+    forward = _attempt_probability(flips, expected)
     if rng.random() >= forward:
         tally(record, pair, state, 0.0)
         return False
@@ -119,7 +121,7 @@ def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng
     log_ratio = propose_flip(flips, s, t, rng) + flips.log_proposal + sign * log_odds
     acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
     if log_ratio > -math.inf:
-        backward = _attempt_probability(sigmoid(-sign * (log_odds + flips.predicted)))
+        backward = _attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
         acceptance = min(1.0, math.exp(log_ratio) * backward / forward)
         # Move by Metropolis's rule, which mixes best, and record by Barker's, whose average varies least.
         flipping = min(acceptance, sigmoid(log_ratio) / forward)
@@ -130,6 +132,6 @@ def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng
 
 
 @kernel
-def _attempt_probability(expected: float) -> float:
+def _attempt_probability(flips: Flips, expected: float) -> float:
     """More than mixing needs, most of all near a Bayes factor of 10: every attempt sharpens the record."""
-    return min(1.0, LEAST_ATTEMPT + expected * (1.5 + 40 * expected))
+    return min(1.0, LEAST_ATTEMPT + expected * (1.5 + flips.eagerness * expected))

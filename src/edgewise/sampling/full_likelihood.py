@@ -16,12 +16,12 @@ from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
 from edgewise.sampling.warmup import run_window, summarise_window
 
 LEAST_STATES, MOST_STATES = 2**12, 2**16
-STATES_A_PARAMETER = 64  # to begin with
+STATES_A_PARAMETER = 96  # to begin with
 MOST_CENTRES = 8
 PROBES = 64
 POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
-MOST_UPDATES = 2e10  # of single variables in one correction, which is under a minute
-WANTED_DISTORTION = 0.18  # with much more, the sample grows
+CHEAP_UPDATES, MOST_UPDATES = 1e8, 2e10  # of single variables in a correction: a moment, and under a minute
+WANTED_DISTORTION = 0.15  # with much more, the sample grows
 FLOOR_EFFECTIVE = 20.0  # the chain cannot go where there are fewer
 
 # The checks
@@ -43,6 +43,11 @@ class Checks:
     distortion: float  # error of the log likelihood's slope at a typical draw, in posterior SDs
     shift: float  # error of this chain's posterior mean, in posterior SDs
 
+    @property
+    def error(self) -> float:
+        """The shift that would err as much as both do. Chains with samples of their own bear out the sixth."""
+        return math.hypot(self.shift, self.distortion / 6)
+
 
 def warm_up_full(
     chain: Chain, pilot: Chain, centre: Vector, inclusion: Vector, rows: int, window: int, chains: int, watch: Watch
@@ -56,7 +61,7 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 4))
+    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 5))
     for _ in range(MOST_CENTRES):
         effective = _centre_sample(model, simulations, centre, size)
         draws = run_window(chain, centre, inclusion, window, watch)
@@ -76,7 +81,8 @@ def warm_up_full(
     draws = run_window(chain, centre, inclusion, 4 * window, watch)
     check_draws(draws)
     probes = _probes(draws, len(inclusion), PROBES)
-    shift, distortion = _correct(model, simulations, probes, POOLED_SHIFT * math.sqrt(chains))
+    cheap = math.sqrt(sum(group.data.rows for group in model.groups) * model.layout.p / CHEAP_UPDATES)
+    shift, distortion = _correct(model, simulations, probes, min(max(cheap, 0.01), POOLED_SHIFT * math.sqrt(chains)))
     if not distortion <= MOST_DISTORTION:
         raise CheckFailed(f"the simulated normaliser was off by {distortion:.2f} SDs at a typical draw")
     if not shift <= MOST_SHIFT:
@@ -100,7 +106,7 @@ def check_draws(draws: Draws) -> None:
         raise CheckFailed("the posterior is too wide for the simulated states to cover")
 
 
-def _discrete_pairs(model: Model) -> Vector:
+def _discrete_pairs(model: Model) -> np.ndarray:
     return model.layout.second[model.layout.first_gated :: model.layout.width] < model.layout.p
 
 
@@ -122,7 +128,8 @@ def _centre_sample(model: Model, simulations: list[FieldSimulation], centre: Vec
             simulation.group.field.states = simulation.draw_states(Probe.of(simulation.group), size)
         evaluate(model)
         effective = _effective(model)
-    _correct(model, simulations, [centre] * 2, 0.15)
+    if max(group.data.rows for group in model.groups) > size / 10:  # the sample's own noise would mislead the chain
+        _correct(model, simulations, [centre] * 2, 0.15)
     evaluate(model)
     for group in model.groups:  # never above where the chain stands, so that it can find its way in
         group.field.states.least_effective = min(FLOOR_EFFECTIVE, 0.8 * group.field.states.effective)

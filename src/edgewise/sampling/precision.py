@@ -54,7 +54,7 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
     variance, ess, rhat = _weight_spread([chain.draws for chain in run.chains], len(weight), loading)
 
     # A posterior shifted by some SDs changes an edge's log odds by that times its z-score.
-    shift = math.hypot(*(chain.checks.shift for chain in run.chains if chain.checks)) / len(run.chains)
+    shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
     z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
     return Estimates(
         log_odds=log_odds,

@@ -15,7 +15,8 @@ from edgewise.sampling.chain import Watch
 from edgewise.sampling.field_gibbs import LANES, Simulator, make_simulator, sweep_field
 
 MOST_SWEEPS = 2000  # that the field may take to forget where it started
-RAREST_COUNT = 40  # states in each category, so that even one chosen once has some
+POOL = 6  # states simulated for each one kept
+RAREST_COUNT = 100  # states of the pool in each category, so that even one chosen once has some
 UPDATES_A_CALL = 30_000_000
 MOST_WATCHED_PAIRS = 200
 BATCHES = 6  # of consecutive probes, which are correlated
@@ -45,19 +46,29 @@ class FieldSimulation:
         self.mixing_sweeps = MOST_SWEEPS
 
     def draw_states(self, centre: Probe, count: int) -> States:
-        """An importance sample: states simulated from rows of the data, with rare categories made less rare."""
-        data = self.group.data
+        """An importance sample: a larger pool, simulated with rare categories made less rare, and then thinned."""
+        data, pool = self.group.data, []
         self.mixing_sweeps = self._mixing_sweeps(centre)
-        thresholds = centre.thresholds + np.log(np.maximum(RAREST_COUNT / count * data.rows / (data.counts + 0.5), 1))
+        shares = (data.counts + 0.5) / data.rows
+        boosted = np.maximum(shares, RAREST_COUNT / (POOL * count))
+        thresholds = centre.thresholds + np.log(boosted / shares)
         simulator = self._simulator(thresholds, centre.coupling)
-        tiles = [self._resample(self.rows, self.row_shares) for _ in range(count // LANES)]
-        for tile in tiles:
-            self._sweep(simulator, tile, self.mixing_sweeps + 5, False)
-        distinct, repeats = distinct_rows(np.hstack(tiles).T)
-        codes = np.rint(distinct + data.centers).astype(np.int64)
-        energy = thresholds[np.arange(len(thresholds)), codes].sum(axis=1)
-        energy += np.einsum("is,is->i", distinct @ centre.coupling, distinct)
-        return make_states(distinct.T, -energy, repeats.astype(float), thresholds.shape[1])
+        for _ in range(count // LANES):
+            tile = self._resample(self.rows, self.row_shares)
+            for visit in range(POOL):
+                self._sweep(simulator, tile, self.mixing_sweeps // (8 if visit else 1) + 2, False)
+                pool.append(tile.T.copy())
+        states, repeats = distinct_rows(np.vstack(pool))
+        cells = np.arange(len(thresholds)), np.rint(states + data.centers).astype(np.int64)
+
+        # Errors come from the few states of high leverage, so those are kept and the commonplace ones thinned.
+        covariance = data.xx[:-1, :-1] / data.rows + 0.01 * np.eye(len(thresholds))
+        distances = np.einsum("is,is->i", states @ np.linalg.inv(covariance), states)
+        chances = _chances(repeats * (distances**2 / 4 + (1 / boosted[cells]).sum(axis=1)), count)
+        kept = np.flatnonzero(np.diff(np.floor(np.cumsum([self.rng.random(), *chances]))))
+        energy = thresholds[cells].sum(axis=1) + np.einsum("is,is->i", states @ centre.coupling, states)
+        base, worth = np.log(repeats / chances) - energy, np.where(chances < 1, 1.0, repeats)
+        return make_states(states[kept].T, base[kept], worth[kept], thresholds.shape[1])
 
     def correct(self, probes: list[Probe], tolerance: float, most_updates: float) -> tuple[float, float]:
         """Make the sample's expectations right on average over `probes`, by simulating the field at each.
@@ -128,6 +139,14 @@ class FieldSimulation:
             sweep_field(simulator, tile, min(most, sweeps - start), tallying)
 
 
+def _chances(weights: Vector, count: int) -> Vector:
+    """Probabilities of at most 1, otherwise in proportion to `weights`, that sum to about `count` if they can."""
+    scale = count / weights.sum()
+    for _ in range(20):
+        scale *= count / np.minimum(scale * weights, 1).sum()
+    return np.minimum(scale * weights, 1)
+
+
 class _Standardiser:
     """Turns errors in the mean statistics into the shifts of the posterior that they cause, in its SDs."""
 
@@ -137,12 +156,15 @@ class _Standardiser:
         strength = np.tril(sum(np.abs(probe.coupling) for probe in probes) + 1e-300, -1).ravel()
         pairs = np.argsort(-strength, kind="stable")[: min(MOST_WATCHED_PAIRS, np.count_nonzero(strength))]
         self.watched = np.concatenate([s * categories.max() + c + 1, states.count_offset.size + pairs])
-        chosen = np.rint(states.scores[s] + group.data.centers[s, None]) == c[:, None] + 1
+        chosen = states.scores[s] == (c + 1 - group.data.centers[s]).astype(np.float32)[:, None]
         statistics = np.vstack(
             [chosen, states.scores[pairs // len(categories)] * states.scores[pairs % len(categories)]]
         )
-        covariance = np.cov(statistics, aweights=np.mean([probe.shares for probe in probes], axis=0), ddof=0)
-        information = rows * covariance + 0.5 * np.eye(len(covariance))  # about what the priors add
+        shares = np.mean([probe.shares for probe in probes], axis=0, dtype=np.float32)
+        statistics -= (statistics @ shares)[:, None]
+        statistics *= np.sqrt(shares)
+        information = rows * (statistics @ statistics.T).astype(float)
+        information += np.diag(0.5 + 1e-5 * np.diag(information))  # about what the priors add, and room for rounding
         self.scaling = rows * np.linalg.inv(np.linalg.cholesky(information)).T
 
     def __call__(self, errors: Matrix) -> Matrix:

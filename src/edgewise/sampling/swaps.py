@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Struct
 from edgewise.model.density import settle
 from edgewise.model.model import Model
@@ -24,7 +24,7 @@ def make_swaps(pairs: int) -> Swaps:
     return Swaps(order=np.zeros(pairs, np.int64), since=np.zeros(pairs, np.int64))
 
 
-@kernel
+@merged
 def swap_sweep(swaps: Swaps, flips: Flips, twins: Twins, record: Record, rng: Generator) -> None:
     """As many swaps as there are pairs. The tally is the mean over every step, so inclusion sums to the count."""
     model, order, steps = flips.model, swaps.order, len(swaps.order)
@@ -58,7 +58,7 @@ def swap_sweep(swaps: Swaps, flips: Flips, twins: Twins, record: Record, rng: Ge
         record.masses[pair, 1 if place < count else 0] += (steps - swaps.since[pair]) / steps
 
 
-@kernel
+@merged
 def _propose_swap(flips: Flips, twins: Twins, leave: int, enter: int, rng: Generator) -> float:
     """The probability of accepting a death followed by a birth."""
     flips.log_proposal = log_ratio = 0.0
