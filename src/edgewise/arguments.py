@@ -12,7 +12,7 @@ from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix
 from edgewise.model.laws import normal_mixture
-from edgewise.model.priors import Bernoulli, FixedCount, Priors, Slab, StochasticBlock
+from edgewise.model.priors import Bernoulli, BetaPrime, FixedCount, Normal, Priors, Slab, StochasticBlock
 from edgewise.model.spec import Spec
 from edgewise.sampling.run import Settings
 from edgewise.sampling.start import state_count
@@ -40,6 +40,9 @@ def make_spec(
         raise DataError(f"differences must be a slab such as Normal(1.0), not {differences!r}.")
     tables, edges = tuple(tables), priors.edges
     names, probabilities = tables[0].names, None
+    symmetric = not isinstance(differences, BetaPrime) or differences.a == differences.b
+    if not isinstance(differences, Normal | None) and (len(tables) > 2 or not symmetric):
+        raise DataError(f"With differences={differences}, the result would depend on the groups' order. Use Normal.")
     pairs = len(names) * (len(names) - 1) // 2
     if pairs == 0:
         raise DataError("A network needs at least two variables.")
@@ -106,8 +109,8 @@ def check_memory(spec: Spec, settings: Settings, draws: int) -> None:
     needed = settings.chains * (working + stored + by_row)
     if needed > MOST_BYTES:
         raise DataError(
-            f"This run would need about {needed / 2**30:,.0f} GB of memory, past the limit of {MOST_BYTES // 2**30} GB. "
-            "Use fewer draws, chains or columns."
+            f"This run would need about {needed / 2**30:,.0f} GB of memory, "
+            f"past the limit of {MOST_BYTES // 2**30} GB. Use fewer draws, chains or columns."
         )
 
 

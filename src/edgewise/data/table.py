@@ -26,6 +26,10 @@ class Variable:
         return self.kind != "continuous"
 
     @property
+    def type_name(self) -> str:
+        return "binary" if self.kind == "ordinal" and len(self.categories) == 2 else self.kind
+
+    @property
     def unit(self) -> float:
         """The coded length of one unit of score: a step, or a continuous variable's scale."""
         return 1.0 if self.discrete else self.scale

@@ -1,5 +1,7 @@
 """Pieces of messages. A user's text always passes through `repr`, so that control characters stay visible text."""
 
+import csv
+import io
 import shlex
 from collections.abc import Iterable, Sequence
 
@@ -27,7 +29,7 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 
 
 def to_exclude(name: str) -> str:
-    return _either(f"exclude={[name]!r}", "--exclude", name)
+    return _either(f"exclude={[name]!r}", "--exclude", _flag_list([name]))
 
 
 def to_type(name: str, kind: str) -> str:
@@ -40,7 +42,7 @@ def to_order(name: str) -> str:
 
 def to_mark_missing(name: str, values: Sequence[object]) -> str:
     codes = list(values[:8])
-    return _either(f"missing_values={ {name: codes}!r}", "--missing-values", f"{name}={','.join(map(str, codes))}")
+    return _either(f"missing_values={ {name: codes}!r}", "--missing-values", f"{name}={_flag_list(codes)}")
 
 
 def refuse(problems: Sequence[str], context: Sequence[str] = ()) -> None:
@@ -53,6 +55,13 @@ def refuse(problems: Sequence[str], context: Sequence[str] = ()) -> None:
     if len(problems) > 1:
         lines = [f"The input has {len(problems):,} problems:", *(f"- {line}" for line in lines)]
     raise DataError("\n".join([*lines, *context]))
+
+
+def _flag_list(items: Sequence[object]) -> str:
+    """The command reads a list as one line of CSV."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="").writerow(items)
+    return line.getvalue()
 
 
 def _either(argument: str, flag: str, value: str) -> str:

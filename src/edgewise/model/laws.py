@@ -69,7 +69,7 @@ def normal_mixture(slab: Slab) -> Matrix:
     else:
         a, b = slab.a, slab.b
         low, high = np.log(stats.betaprime.ppf(1e-9, a, b)), -np.log(stats.betaprime.ppf(1e-9, b, a))
-        points = np.sinh(np.linspace(*np.arcsinh(np.clip([low, high], -700, 700)), 400))
+        points = np.sinh(np.linspace(np.arcsinh(max(low, -700)), np.arcsinh(min(high, 700)), 400))
         drift, variances = (a - b) / 2, np.geomspace(0.3 / (a + b), 20 * law(slab).variance, 150)
         target = stats.betaprime.logpdf(np.exp(points), a, b) + points
     shares = np.exp(stats.norm.logpdf(points[:, None], drift * variances, np.sqrt(variances)) - target[:, None])

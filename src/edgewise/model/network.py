@@ -8,7 +8,7 @@ Scores x and values y are centred. A constant 1 follows x as score number p, so 
 import numpy as np
 
 from edgewise.data.table import Table
-from edgewise.kernels.structs import IndexMatrix, Matrix, Struct, Vector
+from edgewise.kernels.structs import IndexMatrix, Matrix, Scores, Struct, Vector
 from edgewise.model.layout import Layout
 
 
@@ -80,7 +80,7 @@ def make_data(table: Table, layout: Layout, scores: Matrix, centers: Vector, mis
     )
 
 
-def category_counts(scores: Matrix, centers: Vector, categories: int, weights: Vector | None = None) -> Matrix:
+def category_counts(scores: Matrix | Scores, centers: Vector, categories: int, weights: Vector | None = None) -> Matrix:
     """How often each variable, a row of `scores`, takes each category."""
     counts = np.zeros((len(scores), categories))
     for s, row in enumerate(scores):

@@ -111,7 +111,9 @@ def log_normaliser(states: States) -> float:
         level += math.log(mass)
     scale = np.float32(1 / mass)
     for i in range(len(shares)):
-        shares[i] = shares[i] * scale if shares[i] * scale > np.float32(1e-25) else np.float32(0.0)  # denormals are slow
+        shares[i] = (
+            shares[i] * scale if shares[i] * scale > np.float32(1e-25) else np.float32(0.0)
+        )  # denormals are slow
     states.effective = mass * mass / squares
     return level + math.log(mass) if states.effective >= states.least_effective else math.inf
 

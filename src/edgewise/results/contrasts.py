@@ -12,6 +12,7 @@ from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.priors import Bernoulli, FixedCount
 from edgewise.model.spec import Spec
 from edgewise.results.evidence import intervals, pair_table, tail_shares
+from edgewise.results.nodes import main_effects
 from edgewise.results.posterior import Pairs, Posterior
 from edgewise.sampling.draws import Draws, Evidence
 from edgewise.sampling.empty_graph import log_empty_probability
@@ -98,12 +99,11 @@ class Contrasts:
 
     def main_differences(self, level: float) -> pd.DataFrame:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
-        effects = [_main_effects(group) for group in self.groups]
+        effects = [pd.DataFrame(map(main_effects, group.networks(MAIN_EFFECT_DRAWS))) for group in self.groups]
         return pd.DataFrame(
-            {"variable": name, "parameter": parameter, "contrast": label}
-            | _describe(effects[later][name, parameter] - effects[earlier][name, parameter], level)
+            {"variable": name, "parameter": parameter, "contrast": label} | _describe(difference.to_numpy(), level)
             for (later, earlier), label in self.labels.items()
-            for name, parameter in effects[0]
+            for (name, parameter), difference in (effects[later] - effects[earlier]).items()
         )
 
     def _loading(self, later: int, earlier: int) -> Vector:
@@ -113,19 +113,6 @@ class Contrasts:
 def _describe(draws: Vector, level: float) -> dict[str, float]:
     lower, upper = np.quantile(draws, tail_shares(level))
     return {"difference": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
-
-
-def _main_effects(posterior: Posterior) -> dict[tuple[str, str], Vector]:
-    networks, effects = list(posterior.networks(MAIN_EFFECT_DRAWS)), {}
-    for column, variable in enumerate(posterior.variables):
-        for step, category in enumerate(variable.categories[1:], 1):
-            rises = [network.thresholds[column, step] - network.thresholds[column, 0] for network in networks]
-            effects[variable.name, f"threshold {category}"] = np.array(rises)
-        if not variable.discrete:
-            means, diagonals = np.transpose([(n.means[column], -2 * n.weights[column, column]) for n in networks])
-            effects[variable.name, "mean"] = variable.center + variable.scale * means
-            effects[variable.name, "conditional sd"] = variable.scale / np.sqrt(diagonals)
-    return effects
 
 
 def _rescaled(spec: Spec, draws: Draws, group: int) -> Matrix:

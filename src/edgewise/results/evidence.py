@@ -17,8 +17,7 @@ CELLS_AT_ONCE = 2**22
 
 
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
-    pairs, sds = posterior.pairs, posterior.conditional_sds
-    standardizing = 2 * sds[pairs.source] * sds[pairs.target]
+    pairs, standardizing = posterior.pairs, posterior.standardizing
     interval = intervals(posterior.weight_draws, level)
     return pair_table(
         posterior.names, pairs, posterior.estimates, posterior.prior_inclusion, interval, standardizing, threshold

@@ -78,6 +78,11 @@ class Posterior:
             np.nan_to_num(scores) if len(scores) else np.zeros((1, len(self.names)))
         )
 
+    @property
+    def standardizing(self) -> Vector:
+        """By pair, what turns a weight in standard scores into a standardized one."""
+        return 2 * self.conditional_sds[self.pairs.source] * self.conditional_sds[self.pairs.target]
+
     def spread(self, count: int | None) -> Indices:
         """Up to `count` draws spread evenly over the chains, by their row in `weight_draws`."""
         total = self.run.draws * len(self.run.chains)

@@ -20,12 +20,16 @@ def printable(text: str) -> str:
     return "".join(ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cf") else letter for letter in text)
 
 
+def log_factor_text(log_factor: float) -> str:
+    """Past about 1,000 to 1 an edge hardly ever flips, so its Bayes factor is only known to be decisive."""
+    return f"{log_factor:.1f}" if abs(log_factor) <= 7 else "> 7" if log_factor > 0 else "< -7"
+
+
 def describe_table(table: Table) -> list[str]:
     """Each column's type, and what was assumed on the way in."""
     kinds: dict[str, list[str]] = {}
     for variable in table.variables:
-        binary = variable.kind == "ordinal" and len(variable.categories) == 2
-        kinds.setdefault("binary" if binary else variable.kind, []).append(variable.name)
+        kinds.setdefault(variable.type_name, []).append(variable.name)
     lines = [_shorten(f"{kind.title()} ({len(names):,}): {', '.join(names)}", 2) for kind, names in kinds.items()]
     lines += [_shorten(note, 2) for note in table.notes[:SHOWN_NOTES]]
     if len(table.notes) > SHOWN_NOTES:
@@ -51,6 +55,7 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
         columns=["weight_sd", "inclusion_mcse", "fragile", "ess", "rhat"]
     )
     text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes("str")}
+    text["log_bayes_factor"] = log_factor_text
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
     return [f"{tally} (Bayes factor of 10). The strongest {len(strongest)} of {len(pairs):,}:", table]
 

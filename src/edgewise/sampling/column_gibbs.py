@@ -8,7 +8,7 @@ from edgewise.kernels.vector import add_scaled, copy, dot
 from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
 from edgewise.model.model import Model
 from edgewise.sampling.column import Columns, close_column, edge_factor, flip_edge, open_column, start_sweep
-from edgewise.sampling.graph_prior import GraphPrior, is_free, update_graph_prior
+from edgewise.sampling.graph_prior import BOLDNESS, GraphPrior, is_free, update_graph_prior
 from edgewise.sampling.imputation import draw_means, impute
 from edgewise.sampling.record import LP, Record, has_room, record_draw
 from edgewise.sampling.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
@@ -67,7 +67,8 @@ def _update_column(state: GibbsState, j: int) -> None:
         masses = record.masses[pair_index(layout, i, j)]
         masses[0] += share / (1 + odds)
         masses[1] += share * odds / (1 + odds)
-        if rng.random() < (1 / odds if is_present else odds):
+        ratio = 1 / odds if is_present else odds
+        if rng.random() < min(ratio, BOLDNESS / (1 + 1 / ratio)):
             present[i, j] = present[j, i] = not is_present
             flip_edge(columns, i)
             flip_twins(twins, i)

@@ -18,7 +18,7 @@ from edgewise.model.gradient import slope
 from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
 from edgewise.model.model import Model, in_precision
 from edgewise.model.prior_density import slab_density
-from edgewise.sampling.graph_prior import GraphPrior, is_free
+from edgewise.sampling.graph_prior import BOLDNESS, GraphPrior, is_free
 from edgewise.sampling.guide import Guide, prior_curvature, slot_curvature
 from edgewise.sampling.record import Record, tally
 from edgewise.sampling.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
@@ -122,9 +122,9 @@ def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng
     acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
     if log_ratio > -math.inf:
         backward = _attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
-        acceptance = min(1.0, math.exp(log_ratio) * backward / forward)
-        # Move by Metropolis's rule, which mixes best, and record by Barker's, whose average varies least.
-        flipping = min(acceptance, sigmoid(log_ratio) / forward)
+        metropolis, barker = min(1.0, math.exp(log_ratio) * backward / forward), sigmoid(log_ratio) / forward
+        # Metropolis's rule mixes best, and Barker's makes the record that varies least.
+        acceptance, flipping = min(metropolis, BOLDNESS * barker), min(metropolis, barker)
     tally(record, pair, state, flipping)
     accepted = rng.random() < acceptance
     settle(model, accepted)

@@ -11,7 +11,7 @@ from edgewise.sampling.chain import Chain
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.graph_prior import set_handicap
 
-HANDICAPS = np.array([0, 0.04, 0.12, 0.3, 0.7, 1.4, 2.5, 4, 6.5])
+HANDICAPS = np.array([0, 0.04, 0.12, 0.3, 0.7, 1.4, 2.5, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50])
 ENOUGH_VISITS = 200
 
 
@@ -25,9 +25,12 @@ def log_empty_probability(chain: Chain, draws: list[Draws], iterations: int) -> 
         set_handicap(chain.state.graph_prior, handicap)
         chain.run(iterations // 5)
         chain.forget()
-        chain.run(iterations)
+        nearly_empty = chain.run(iterations).counts.mean() < 0.2
         against, in_favour = np.maximum(chain.state.record.masses, 1e-300).T
         # Between borders the edges count as independent, which has a closed form even out to infinity.
         log_odds = np.log(in_favour) - np.log(against) + handicap
-        total += np.sum(np.logaddexp(0, log_odds - borders[step]) - np.logaddexp(0, log_odds - borders[step + 1]))
+        total += np.logaddexp(0, log_odds - borders[step]).sum()
+        if nearly_empty:
+            break
+        total -= np.logaddexp(0, log_odds - borders[step + 1]).sum()
     return -total

@@ -13,6 +13,7 @@ from edgewise.model.spec import Spec
 from edgewise.sampling.blocks import Blocks, draw_odds, make_blocks, update_blocks
 
 STATED, LEARNED, BLOCKS, FIXED_COUNT = range(4)
+BOLDNESS = 1.6  # caps a flip's probability at this times Gibbs's, or edges with even odds would flip in lockstep
 LOGITS = np.linspace(-20, 20, 2001)  # where the joint prior's correction is tabulated
 
 

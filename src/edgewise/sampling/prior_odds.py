@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from edgewise.data.table import Table, Variable
-from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.structs import Indices, Vector
 from edgewise.model.priors import Bernoulli, BetaBernoulli, FixedCount, Priors, StochasticBlock
 from edgewise.model.spec import Spec
 from edgewise.sampling.blocks import log_block_prior
@@ -52,7 +52,7 @@ def log_correction(spec: Spec) -> Vector:
     return cumulative_trapezoid(slopes, LOGITS, initial=0)
 
 
-def without_data(spec: Spec, columns: Vector) -> Spec:
+def without_data(spec: Spec, columns: Indices) -> Spec:
     probabilities = None if spec.edge_probabilities is None else spec.edge_probabilities[np.ix_(columns, columns)]
     tables = (_no_rows([spec.variables[column] for column in columns]),) * len(spec.tables)
     return replace(spec, tables=tables, standardize=True, edge_probabilities=probabilities)
@@ -62,7 +62,7 @@ def _no_rows(variables: list[Variable]) -> Table:
     return Table(tuple(variables), np.zeros((0, len(variables))), 0, 0, np.zeros(0, np.int64))
 
 
-def _stated_inclusion(spec: Spec, first: Matrix, second: Matrix) -> Vector:
+def _stated_inclusion(spec: Spec, first: Indices, second: Indices) -> Vector:
     if spec.stated_probabilities is not None:
         return spec.stated_probabilities[first, second]
     edges = spec.priors.edges

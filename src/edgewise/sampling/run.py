@@ -1,12 +1,21 @@
 """A run as plain data: what was asked for, and what each chain has drawn so far."""
 
-from dataclasses import dataclass
+import platform
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.spec import Spec
 from edgewise.sampling.draws import Draws, Evidence
 from edgewise.sampling.full_likelihood import Checks
+
+
+@cache
+def installed_versions() -> dict[str, str]:
+    packages = {name: version(name) for name in ("edgewise", "numpy", "scipy", "numba", "pandas")}
+    return packages | {"python": platform.python_version()}
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class Run:
     goal: int  # draws a chain in the round under way, or last finished
     adaptive: bool  # whether further rounds follow until the result is precise
     failed_chains: tuple[str, ...] = ()  # a sentence on each
+    versions: dict[str, str] = field(default_factory=lambda: dict(installed_versions()))  # that began the run
 
     @property
     def draws(self) -> int:

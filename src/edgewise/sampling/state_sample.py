@@ -79,10 +79,10 @@ class FieldSimulation:
         states, rows, runs = self.group.field.states, self.group.data.rows, 2 * len(probes)
         standardise = _Standardiser(self.group, probes)
         most_sweeps = max(most_updates / (runs * LANES * len(states.scores)), 1)
-        sweeps, done, sums = min(1.5 * rows / tolerance**2 / (runs * LANES), most_sweeps), 0, 0.0
+        sweeps, done, sums = min(1.5 * rows / tolerance**2 / (runs * LANES), most_sweeps), 0, np.zeros(1)
         while sweeps >= 1 or not done:
             sweeps = math.ceil(sweeps)
-            sums += sweeps * np.array([self._errors(probe, sweeps) for probe in probes])
+            sums = sums + sweeps * np.array([self._errors(probe, sweeps) for probe in probes])
             done += sweeps
             errors = sums / done
             first, second = standardise(errors[:, 0]), standardise(errors[:, 1])
