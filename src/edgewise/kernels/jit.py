@@ -32,18 +32,18 @@ def _cache_folder() -> Path | None:
 CACHE = _cache_folder()
 
 
-def _compile(function: Function, **options: bool | str) -> Function:
+def _compile(function: Function, **options: Any) -> Function:
     # No `nnan` or `ninf`: a move is rejected by its NaN or infinite density.
     fastmath = {"reassoc", "contract", "nsz", "arcp"}
-    jit = numba.njit(
-        cache=CACHE is not None, nogil=True, fastmath=fastmath, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    jit = numba.njit(cache=CACHE is not None, fastmath=fastmath, **options)
     # Numba reads its cache folder when it decorates, so other packages keep theirs.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+    config: Any = numba.config
+    theirs, config.CACHE_DIR = config.CACHE_DIR, str(CACHE)
     try:
         compiled = jit(function)
     finally:
-        numba.config.CACHE_DIR = theirs
+        config.CACHE_DIR = theirs
     # Left alone, Numba compiles a kernel again for every constant that another kernel passes to it.
     template = compiled.get_call_template
     compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
@@ -52,12 +52,12 @@ def _compile(function: Function, **options: bool | str) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile without Numba's runtime: nothing is reference-counted, and code that allocates does not compile."""
-    return _compile(function, _nrt=False)
+    return _compile(function)
 
 
 def inline(function: Function) -> Function:
     """A kernel that is always inlined, so that the loops which call it can vectorise."""
-    return _compile(function, _nrt=False, forceinline=True)
+    return _compile(function, forceinline=True)
 
 
 def merged(function: Function) -> Function:
@@ -66,7 +66,7 @@ def merged(function: Function) -> Function:
     Numba optimises everything that a kernel calls anew for that kernel, so each level above the density would
     add seconds to the compile.
     """
-    return _compile(function, _nrt=False, inline="always")
+    return _compile(function, inline="always")
 
 
 class _CompileNotice(event.Listener):

@@ -148,7 +148,7 @@ def _unbox(kind: _StructType, instance: Any, c: Any) -> NativeValue:
 class _FieldTypes(AttributeTemplate):
     key = _StructType
 
-    def generic_resolve(self, owner: _StructType, name: str) -> types.Type | None:
+    def generic_resolve(self, owner: _StructType, name: str) -> types.Type | None:  # type: ignore[override]
         return owner.struct.fields.get(name, (None,))[0]
 
 

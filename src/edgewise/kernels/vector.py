@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewise.kernels.jit import inline, kernel
 from edgewise.kernels.structs import Matrix, Vector
@@ -24,7 +25,7 @@ def dot(left: Vector, right: Vector) -> float:
 
 
 @kernel
-def add_scaled(target: Vector, factor: float, source: Vector) -> None:
+def add_scaled(target: NDArray[np.floating], factor: float | np.float32, source: NDArray[np.floating]) -> None:
     for i in range(len(target)):
         target[i] += factor * source[i]
 

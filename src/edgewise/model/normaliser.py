@@ -35,7 +35,7 @@ class States(Struct):
     work: Scores
 
 
-def make_states(scores: Scores, base: Vector, worth: Vector, categories: int) -> States:
+def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: int) -> States:
     p, count = scores.shape
     return States(
         scores=np.ascontiguousarray(scores, np.float32),

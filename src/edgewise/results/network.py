@@ -42,7 +42,7 @@ class Network:
         """Of each variable given the rest. A discrete one's variance is averaged over the rows of `scores`."""
         pulls, variances = self.pulls(scores), np.zeros(len(self.variables))
         variances[~self.discrete] = 1 / np.diag(self.precision)
-        for column in np.flatnonzero(self.discrete):
+        for column in np.flatnonzero(self.discrete).tolist():
             probabilities = self.category_probabilities(column, pulls[:, column])
             steps = np.arange(probabilities.shape[1])
             variances[column] = np.mean(probabilities @ steps**2 - (probabilities @ steps) ** 2)

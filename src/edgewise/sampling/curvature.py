@@ -35,7 +35,8 @@ def posed(model: Model, parameters: Vector) -> Iterator[None]:
 def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, watch: Callable[[], None]) -> None:
     """`inclusion` ranks the gated slots for a place in the core; those with none stay out."""
     layout, rows = model.layout, max(group.data.rows for group in model.groups)
-    steps = np.where(layout.kind == DIAGONAL, centre, 1.0) * 1e-3 / math.sqrt(rows + 1)
+    sizes = np.where(layout.kind == DIAGONAL, centre, 1.0)
+    steps = 0.01 * sizes / math.sqrt(rows + 1)
     coordinates = (layout.first >= layout.p) & (layout.kind != MEAN) & (layout.groups == 1)
     natural = np.flatnonzero(~coordinates & ((layout.kind != MEAN) | (layout.p > 0)))
     rank = np.concatenate([np.full(layout.first_gated, 2.0), inclusion.repeat(layout.width)])[natural]
@@ -47,6 +48,8 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
         for start in range(0, len(centre), 256):
             _measure_diagonal(guide, model, steps, priors, start, min(start + 256, len(centre)))
             watch()
+        # In SDs, a step must grow with the rows to stand clear of the rounding in the full likelihood's slopes.
+        steps = np.minimum(0.004 * (rows + 1) ** (1 / 3) / np.sqrt(guide.diagonal + priors), 0.1 * sizes)
         gradient(model, core, slopes, False)
         for i, slot in enumerate(core):
             assign(model, slot, centre[slot] + steps[slot])
@@ -54,7 +57,9 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
             assign(model, slot, centre[slot])
             watch()
     curvature = (slopes - curvature) / steps[core, None]
-    curvature = _positive_definite((curvature + curvature.T) / 2 + np.diag(priors[core]), guide.diagonal[core])
+    curvature = _positive_definite(
+        (curvature + curvature.T) / 2 + np.diag(priors[core]), (guide.diagonal + priors)[core]
+    )
     pull = slopes + curvature @ centre[core] - priors[core] * centre[core]
 
     inflation = np.diag(curvature) * np.diag(np.linalg.inv(curvature))
@@ -105,5 +110,5 @@ def _measure_diagonal(guide: Guide, model: Model, steps: Vector, priors: Vector,
             slab = model.journal.slot_prior if layout.kind[slot] >= SHARED else 0.0
             measured -= (trial(model) - slab) / step**2
             settle(model, False)
-        least = 0.0 if layout.kind[slot] >= SHARED else 1e-8 / steps[slot] ** 2 / (model.groups[0].data.rows + 1)
-        guide.diagonal[slot] = max(measured - known, least) if measured < math.inf else 1e-6 / steps[slot] ** 2
+        least = 0.0 if layout.kind[slot] >= SHARED else 1e-6 / steps[slot] ** 2 / (model.groups[0].data.rows + 1)
+        guide.diagonal[slot] = max(measured - known, least) if measured < math.inf else 1e-4 / steps[slot] ** 2

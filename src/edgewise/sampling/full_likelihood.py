@@ -13,11 +13,11 @@ from edgewise.sampling.curvature import posed
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.iteration import impute_groups
 from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
-from edgewise.sampling.warmup import run_window, summarise_window
+from edgewise.sampling.warmup import EARLY_DEPTH, run_window, summarise_window
 
 LEAST_STATES, MOST_STATES = 2**12, 2**16
 STATES_A_PARAMETER = 96  # to begin with
-MOST_CENTRES = 8
+MOST_CENTRES = 6
 PROBES = 64
 POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
 CHEAP_UPDATES, MOST_UPDATES = 1e8, 2e10  # of single variables in a correction: a moment, and under a minute
@@ -61,20 +61,22 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 5))
-    for _ in range(MOST_CENTRES):
-        effective = _centre_sample(model, simulations, centre, size)
-        draws = run_window(chain, centre, inclusion, window, watch)
+    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 4))
+    wanted = WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 1.8)  # spread over more slots, it harms each less
+    for attempt in range(MOST_CENTRES):
+        effective = _centre_sample(model, simulations, centre, size, must_mix=attempt > 0)
+        draws = run_window(chain, centre, inclusion, window, watch, EARLY_DEPTH)
         centre, inclusion = summarise_window(chain, draws)
         with posed(model, centre):
-            if (_effective(model) < 0.7 * effective).any():
+            if (_effective(model) < 0.7 * effective).any() or any(
+                own.mixing_sweeps >= MOST_SWEEPS for own in simulations
+            ):
                 continue
-        if max(simulation.mixing_sweeps for simulation in simulations) >= MOST_SWEEPS:
-            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS} sweeps")
         _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 3), 0.05)
-        if distortion < 1.25 * WANTED_DISTORTION or size == MOST_STATES:
+        _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
+        if distortion < 1.25 * wanted or size == MOST_STATES:
             break
-        size = _sample_size(size * (distortion / WANTED_DISTORTION) ** 2)
+        size = _sample_size(size * (distortion / wanted) ** 2)
     else:
         raise CheckFailed(f"the simulation's centre had not settled after {MOST_CENTRES} moves")
 
@@ -83,12 +85,16 @@ def warm_up_full(
     probes = _probes(draws, len(inclusion), PROBES)
     cheap = math.sqrt(sum(group.data.rows for group in model.groups) * model.layout.p / CHEAP_UPDATES)
     shift, distortion = _correct(model, simulations, probes, min(max(cheap, 0.01), POOLED_SHIFT * math.sqrt(chains)))
-    if not distortion <= MOST_DISTORTION:
-        raise CheckFailed(f"the simulated normaliser was off by {distortion:.2f} SDs at a typical draw")
+    _check_distortion(distortion)
     if not shift <= MOST_SHIFT:
         raise CheckFailed(f"the longest simulation allowed left an error of {shift:.2f} SDs")
     chain.run(10, watch)
     return Checks(size, max(simulation.mixing_sweeps for simulation in simulations), distortion, shift)
+
+
+def _check_distortion(distortion: float) -> None:
+    if not distortion <= MOST_DISTORTION:
+        raise CheckFailed(f"the simulated normaliser was off by over {MOST_DISTORTION} SDs at a typical draw")
 
 
 def _sample_size(wanted: float) -> int:
@@ -121,14 +127,23 @@ def _take_over(chain: Chain, pilot: Chain) -> None:
         impute_groups(model, chain.state.rng)
 
 
-def _centre_sample(model: Model, simulations: list[FieldSimulation], centre: Vector, size: int) -> Vector:
+def _centre_sample(
+    model: Model, simulations: list[FieldSimulation], centre: Vector, size: int, must_mix: bool
+) -> Vector:
     """Give each group a new sample. Returns their effective sizes at the centre."""
     with posed(model, centre):
         for simulation in simulations:
-            simulation.group.field.states = simulation.draw_states(Probe.of(simulation.group), size)
+            probe = Probe.of(simulation.group)
+            if simulation.measure_mixing(probe) >= MOST_SWEEPS and must_mix:
+                raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
+            simulation.group.field.states = simulation.draw_states(probe, size)
         evaluate(model)
         effective = _effective(model)
-    if max(group.data.rows for group in model.groups) > size / 10:  # the sample's own noise would mislead the chain
+    # With many rows, the sample's own noise would mislead the chain.
+    if (
+        max(group.data.rows for group in model.groups) > size / 10
+        and max(own.mixing_sweeps for own in simulations) < MOST_SWEEPS
+    ):
         _correct(model, simulations, [centre] * 2, 0.15)
     evaluate(model)
     for group in model.groups:  # never above where the chain stands, so that it can find its way in

@@ -16,7 +16,7 @@ from edgewise.sampling.field_gibbs import LANES, Simulator, make_simulator, swee
 
 MOST_SWEEPS = 2000  # that the field may take to forget where it started
 POOL = 6  # states simulated for each one kept
-RAREST_COUNT = 100  # states of the pool in each category, so that even one chosen once has some
+RAREST_COUNT = 200  # states of the pool in each category, so that even one chosen once has some
 UPDATES_A_CALL = 30_000_000
 MOST_WATCHED_PAIRS = 200
 BATCHES = 6  # of consecutive probes, which are correlated
@@ -48,15 +48,15 @@ class FieldSimulation:
     def draw_states(self, centre: Probe, count: int) -> States:
         """An importance sample: a larger pool, simulated with rare categories made less rare, and then thinned."""
         data, pool = self.group.data, []
-        self.mixing_sweeps = self._mixing_sweeps(centre)
         shares = (data.counts + 0.5) / data.rows
         boosted = np.maximum(shares, RAREST_COUNT / (POOL * count))
         thresholds = centre.thresholds + np.log(boosted / shares)
         simulator = self._simulator(thresholds, centre.coupling)
+        burn_in = self.mixing_sweeps if self.mixing_sweeps < MOST_SWEEPS else 50  # just a step towards a better centre
         for _ in range(count // LANES):
             tile = self._resample(self.rows, self.row_shares)
             for visit in range(POOL):
-                self._sweep(simulator, tile, self.mixing_sweeps // (8 if visit else 1) + 2, False)
+                self._sweep(simulator, tile, burn_in // (8 if visit else 1) + 2, False)
                 pool.append(tile.T.copy())
         states, repeats = distinct_rows(np.vstack(pool))
         cells = np.arange(len(thresholds)), np.rint(states + data.centers).astype(np.int64)
@@ -110,7 +110,7 @@ class FieldSimulation:
             errors.append(np.append(simulator.counts / tallied - counts, simulator.products / tallied - products))
         return np.array(errors)
 
-    def _mixing_sweeps(self, centre: Probe) -> int:
+    def measure_mixing(self, centre: Probe) -> int:
         """Sweeps until states from opposite ends of the data's main axis, given the same random numbers, agree."""
         data, categories = self.group.data, self.group.field.categories
         variances, axes = np.linalg.eigh(data.xx[:-1, :-1] / data.rows)
@@ -123,7 +123,8 @@ class FieldSimulation:
                 simulator.counter = counter
                 self._sweep(simulator, tile, step, False)
             sweeps += step
-        return min(sweeps, MOST_SWEEPS)
+        self.mixing_sweeps = min(sweeps, MOST_SWEEPS)
+        return self.mixing_sweeps
 
     def _simulator(self, thresholds: Matrix, coupling: Matrix) -> Simulator:
         seed = int(self.rng.integers(2**62))
