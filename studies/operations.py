@@ -8,6 +8,7 @@ mount a folder of their own with `unshare`, and `installs` takes what is committ
 
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -166,23 +167,22 @@ def cluster(folder):
     from distributed import Client, LocalCluster
 
     fit = partial(ew.fit, with_gaps(pd.read_csv(ANES)), likelihood="tempered", seed=1)
-    draws = draws_lasting(15, fit)
-    with LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local, Client(local):
-        killed = []
+    draws = draws_lasting(25, fit)
+    local = LocalCluster(n_workers=3, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with local, Client(local) as client, joblib.parallel_config(backend="dask"):
+        delay, killed = interrupt_after(3, partial(fit(draws=5).extend, 50_000)), []
 
-        def kill(nanny):
-            killed.append(nanny.pid)
-            os.kill(nanny.pid, signal.SIGKILL)
+        def kill_each_when_busy():
+            for nanny, pause in zip(local.workers.values(), (0, 4, 4), strict=True):
+                time.sleep(pause)
+                wait_until(lambda nanny=nanny: client.processing().get(nanny.worker_address))
+                killed.append(nanny.pid)
+                os.kill(nanny.pid, signal.SIGKILL)
 
-        timers = [threading.Timer(at, kill, [local.workers[index % 2]]) for index, at in enumerate((2, 9, 15))]
-        with joblib.parallel_config(backend="dask"):
-            for timer in timers:
-                timer.start()
-            there = fit(draws=draws)
-            assert len(set(killed)) == 3
-            wait_until(lambda: len(local.scheduler.workers) == 2)
-            short = fit(draws=5)
-            delay = interrupt_after(3, partial(short.extend, 50_000))
+        wait_until(lambda: not any(client.processing().values()))
+        threading.Thread(target=kill_each_when_busy, daemon=True).start()
+        there = fit(draws=draws)
+        assert len(killed) == 3
     assert_same_draws(there, fit(draws=draws, jobs=1))
     print(f"  the same 4 × {draws:,} draws as one thread, with 3 workers killed; Ctrl-C took {delay:.2f} s")
 
@@ -272,6 +272,7 @@ def limits(folder):
     cap = partial(resource.setrlimit, resource.RLIMIT_AS, (2 * 10**9,) * 2)
     for name, words in cases.items():
         done, seconds = timed(partial(run, *COMMAND, *words, status=2, preexec_fn=cap))
+        assert re.search(r"past the limit|at most|from 1 to|2 to 10,000|too large|102 values", done.stderr), done.stderr
         print(f"  {name}: {seconds:.1f} s, {json.dumps(done.stderr.strip()[:100])}")
 
 

@@ -1,4 +1,5 @@
 import io
+import os
 import signal
 import socket
 import threading
@@ -12,6 +13,7 @@ from running import CASES, PATIENCE, WINE, assert_same_draws, continuous, start,
 import edgewise as ew
 from edgewise.cli import flags
 from edgewise.sampling import runner
+from edgewise.sampling.workers import Workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -19,7 +21,9 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture(scope="module")
 def client():
     with (
-        distributed.LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -91,3 +95,10 @@ def test_a_worker_that_dies_changes_no_draw(client):
     killer.join()
     assert killed and nanny.pid not in killed
     assert_same_draws(fit, ew.fit(**arguments))
+
+
+def test_a_task_that_kills_every_worker_is_an_error_and_not_a_hang(client, monkeypatch):
+    client.wait_for_workers(2, timeout=PATIENCE)  # joblib would run the task here if the cluster had one thread
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
+    with joblib.parallel_config(backend="dask"), pytest.raises(ew.SamplingError, match="gave up"):
+        Workers(None, 1).map(os._exit, [(1,)])

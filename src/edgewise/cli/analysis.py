@@ -22,7 +22,7 @@ Result = Fit | Comparison
 
 
 def analyse(estimate: Callable[..., Result], sampling: SamplingFlags, output: OutputFlags) -> None:
-    folder = output.out
+    folder = output.out.expanduser() if output.out else None
     if folder:
         _claim(folder, output.overwrite)
     try:

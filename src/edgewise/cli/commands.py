@@ -1,5 +1,7 @@
 """The subcommands, and what each kind of failure exits with."""
 
+import atexit
+import gc
 import inspect
 import logging
 import sys
@@ -21,6 +23,7 @@ DataFile = Annotated[Path, Argument(metavar="FILE", help="CSV or other text, Exc
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes a third of a second
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     logger = logging.getLogger("edgewise")
     logger.handlers = [logging.StreamHandler()]

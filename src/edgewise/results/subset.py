@@ -62,6 +62,9 @@ class _Batch:
 
 def read_measurements(x: Any, covariance: Any) -> tuple[tuple[Any, ...], Vector, Matrix]:
     """Names, values and their covariance, which is matched to x by label where both have labels."""
+    values = _numbers(x)
+    if values.ndim != 1 or not 2 <= len(values) <= MOST_MEASUREMENTS:
+        raise DataError(f"x must be a list of 2 to {MOST_MEASUREMENTS:,} numbers, not of shape {values.shape}.")
     names = x.index if isinstance(x, pd.Series) else None
     if isinstance(covariance, pd.DataFrame):
         names = covariance.columns if names is None else names
@@ -69,20 +72,23 @@ def read_measurements(x: Any, covariance: Any) -> tuple[tuple[Any, ...], Vector,
         if any(axis.has_duplicates or set(axis) != set(names) for axis in axes):
             raise DataError("The covariance needs one row and one column for each measurement, under the same names.")
         covariance = covariance.loc[names, names]
-    try:
-        values, matrix = np.asarray(x, float), np.asarray(covariance, float)
-    except (TypeError, ValueError) as error:
-        raise DataError(f"x and the covariance must hold only numbers: {error}.") from None
-    if values.ndim != 1 or not 2 <= len(values) <= MOST_MEASUREMENTS:
-        raise DataError(f"x must be a list of 2 to {MOST_MEASUREMENTS:,} numbers, not of shape {values.shape}.")
+    matrix = _numbers(covariance)
     if matrix.shape != values.shape * 2:
         raise DataError(f"The covariance must have shape {values.shape * 2}, to match x, not {matrix.shape}.")
-    if not (np.isfinite(values).all() and np.isfinite(matrix).all()):
-        raise DataError("x and the covariance must hold no missing or infinite value.")
     sds = np.sqrt(np.abs(np.diag(matrix)))
     if (np.abs(matrix - matrix.T) > 1e-8 * np.outer(sds, sds)).any():
         raise DataError("The covariance must be symmetric.")
     return tuple(range(len(values)) if names is None else names), values, matrix
+
+
+def _numbers(given: Any) -> np.ndarray:
+    try:
+        numbers = np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"x and the covariance must hold only numbers: {error}.") from None
+    if not np.isfinite(numbers).all():
+        raise DataError("x and the covariance must hold no missing or infinite value.")
+    return numbers
 
 
 def inverse_factor(covariance: Matrix) -> Matrix:

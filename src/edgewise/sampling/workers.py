@@ -6,13 +6,16 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
+
+from edgewise.errors import SamplingError
 
 Result = TypeVar("Result")
 
@@ -65,9 +68,31 @@ def _run_sealed(sealed: bytes) -> bytes:
     return pickle.dumps(task(*arguments))
 
 
+@contextmanager
+def _reporting_lost_tasks(backend: Any) -> Iterator[None]:
+    """When Dask gives up on a task, as after its workers keep dying, joblib is not called back and waits for ever."""
+    from distributed import KilledWorker
+
+    submit = backend.submit
+
+    def submit_and_watch(batch: Any, callback: Callable[[Any], None]) -> Future:
+        future = submit(batch, callback)
+        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        return future
+
+    backend.submit = submit_and_watch
+    try:
+        yield
+    except (KilledWorker, CancelledError) as error:
+        raise SamplingError(f"The cluster gave up on a chain: {error}") from error
+    finally:
+        backend.submit = submit
+
+
 class Workers:
     def __init__(self, jobs: int | None, tasks: int) -> None:
-        self.local = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+        self.backend = get_active_backend(prefer="threads")[0]
+        self.local = getattr(self.backend, "uses_threads", False)
         self.jobs = jobs or (min(tasks, joblib.cpu_count()) if self.local else max(tasks, 2))
         self.turns = math.ceil(tasks / self.jobs)
 
@@ -79,7 +104,9 @@ class Workers:
             # Chains change in place. As bytes, no backend can share their arrays, map them read-only or leave the
             # only copy on one worker, so a task whose worker dies runs again from the same state.
             sealed = [pickle.dumps((task, own)) for own in arguments]
-            return [pickle.loads(result) for result in parallel(map(joblib.delayed(_run_sealed), sealed))]
+            on_dask = type(self.backend).__name__ == "DaskDistributedBackend"
+            with _reporting_lost_tasks(self.backend) if on_dask else nullcontext():
+                return [pickle.loads(result) for result in parallel(map(joblib.delayed(_run_sealed), sealed))]
 
 
 @contextmanager
