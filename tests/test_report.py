@@ -127,6 +127,11 @@ def test_an_incomplete_run_is_not_trusted(tmp_path):
     assert "Do not rely on this run" in text and "can be trusted" not in text and "short of its goal of 5,000" in text
 
 
+def test_the_methods_name_the_versions_that_made_the_fit(tmp_path):
+    text = words(ew.Fit(replace(mixed_fit().run, versions={"edgewise": "0.0.1"})), tmp_path)
+    assert text.endswith("The software was edgewise 0.0.1.")
+
+
 def test_a_fixed_graph_claims_no_evidence(wine, tmp_path):
     text = words(ew.fit(wine.iloc[:, :3], graph="full", draws=20, **QUICK), tmp_path)
     assert "The graph was fixed" in text and "Bayes factor" not in text

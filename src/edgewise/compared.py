@@ -13,7 +13,7 @@ from edgewise.errors import DataError, unknown
 from edgewise.fitted import Derived, Fit, Sampled
 from edgewise.results.contrasts import VERDICTS, Contrasts
 from edgewise.results.diagnostics import problems
-from edgewise.results.summary import describe_pairs, describe_run, describe_table, printable
+from edgewise.results.summary import describe_pairs, describe_run, describe_table, log_factor_text, printable
 from edgewise.sampling.run import Run
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ class Comparison(Sampled):
         overall = (
             ""
             if math.isnan(self.log_bayes_factor)
-            else f"Log Bayes factor for any difference: {self.log_bayes_factor:.1f}. "
+            else f"Log Bayes factor for any difference: {log_factor_text(self.log_bayes_factor)}. "
         )
         return "\n".join(
             [

@@ -1,16 +1,12 @@
 """The paragraph for a paper's methods section, written from what the run really used."""
 
-import platform
 from collections import Counter
-from importlib.metadata import version
 
 import numpy as np
 
-from edgewise import __version__
 from edgewise.data.wording import counted
 from edgewise.model import priors as laws
 from edgewise.model.spec import Spec
-from edgewise.results.nodes import type_name
 from edgewise.results.summary import SAMPLERS
 from edgewise.sampling.run import Run
 
@@ -23,7 +19,7 @@ LIKELIHOODS = {
 
 def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
     spec, settings = run.spec, run.settings
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(map(type_name, spec.variables)).items())
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(v.type_name for v in spec.variables).items())
     sentences = [
         f"We estimated a Bayesian graphical model of {len(spec.variables):,} variables ({kinds}) {_data(spec)}.",
         *_gaps(spec),
@@ -43,13 +39,8 @@ def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
             f"A pair was called {found} if its inclusion Bayes factor exceeded 10, {refuted} if that was below 1/10, "
             "and undecided otherwise. Estimates and their central 95% credible intervals average over graphs.",
         ]
-    return " ".join([*sentences, f"The software was {software(run)}."])
-
-
-def software(run: Run) -> str:
-    used = {"edgewise": __version__, "python": platform.python_version()}
-    used |= {name: version(name) for name in ("numpy", "scipy", "numba")}
-    return ", ".join(f"{name} {number}" for name, number in used.items())
+    software = ", ".join(f"{name} {number}" for name, number in run.versions.items())
+    return " ".join([*sentences, f"The software was {software}."])
 
 
 def _data(spec: Spec) -> str:

@@ -18,7 +18,7 @@ from edgewise.report.networks import draw_scenes
 from edgewise.report.scene import Scene, evidence_scene, weighted_scene
 from edgewise.report.style import Target, shorten
 from edgewise.report.view import View
-from edgewise.results.centrality import membership, standardizing
+from edgewise.results.centrality import membership
 from edgewise.results.checks import Check
 from edgewise.results.clusters import clusters
 from edgewise.results.contrasts import Contrasts
@@ -34,7 +34,7 @@ class _Plots:
 
     @cached_property
     def _weights(self) -> Matrix:
-        return np.array([own.estimates.weight[own.pairs.place] * standardizing(own) for own in self.posteriors])
+        return np.array([own.estimates.weight[own.pairs.place] * own.standardizing for own in self.posteriors])
 
     @cached_property
     def layout(self) -> pd.DataFrame:
@@ -123,7 +123,7 @@ class FitPlots(_Plots):
     def trace(self, *, ax: Target = None) -> Figure:
         """Each chain's path. Chains that agree overlap, and have no trend."""
         posterior = self.nodes.posterior
-        return self._trace(self.view, posterior.weight_draws, standardizing(posterior), ax)
+        return self._trace(self.view, posterior.weight_draws, posterior.standardizing, ax)
 
     def calibration(self, check: Check | None = None, *, ax: Target = None) -> Figure:
         """For each variable, observed shares against predicted probabilities."""

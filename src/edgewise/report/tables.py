@@ -9,7 +9,6 @@ import pandas as pd
 from edgewise.data.table import Variable
 from edgewise.data.wording import joined
 from edgewise.report.view import DECISIVE, View
-from edgewise.results.nodes import type_name
 from edgewise.results.summary import printable
 
 MOST_ROWS = 1500
@@ -99,7 +98,7 @@ def variable_grid(variables: Sequence[Variable], missing: Sequence[float]) -> Gr
     return Grid.of(
         {
             "Variable": variable_cell(v),
-            "Type": Cell(type_name(v)),
+            "Type": Cell(v.type_name),
             "Coding": Cell(_coding(v)),
             "Missing": number(n, ",.0f"),
         }

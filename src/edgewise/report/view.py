@@ -11,7 +11,6 @@ from edgewise.errors import DataError
 from edgewise.kernels.structs import Vector
 from edgewise.report.style import short_labels
 from edgewise.results import contrasts, evidence
-from edgewise.results.centrality import standardizing
 from edgewise.results.posterior import Posterior
 
 DECISIVE = 7  # a log Bayes factor beyond this rests on moves too rare to measure it
@@ -26,7 +25,7 @@ class View:
 
     @staticmethod
     def of_edges(posterior: Posterior, edges: pd.DataFrame) -> "View":
-        pairs = _extend(edges, posterior, standardizing(posterior))
+        pairs = _extend(edges, posterior, posterior.standardizing)
         return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight")
 
     @staticmethod

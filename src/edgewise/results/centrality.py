@@ -9,16 +9,10 @@ from scipy import sparse
 
 from edgewise.data.wording import listed
 from edgewise.errors import DataError, unknown
-from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.structs import Matrix
 from edgewise.results.posterior import Posterior
 
 MOST_DRAWS = 4000
-
-
-def standardizing(posterior: Posterior) -> Vector:
-    """By pair, what turns a weight in standard scores into a standardized one."""
-    pairs, sds = posterior.pairs, posterior.conditional_sds
-    return 2 * sds[pairs.source] * sds[pairs.target]
 
 
 def centralities(posterior: Posterior, communities: Any = None) -> dict[str, Matrix]:
@@ -27,7 +21,7 @@ def centralities(posterior: Posterior, communities: Any = None) -> dict[str, Mat
     ends = (np.tile(np.arange(len(pairs)), 2), np.append(pairs.source, pairs.target))
 
     def totals(draws: sparse.csr_array, counted: Any = True) -> Matrix:
-        factors = np.tile(standardizing(posterior) * counted, 2)
+        factors = np.tile(posterior.standardizing * counted, 2)
         return (draws @ sparse.csr_array((factors, ends), shape=(len(pairs), len(posterior.names)))).toarray()
 
     measures = {"strength": totals(abs(weights)), "expected_influence": totals(weights)}
@@ -68,4 +62,4 @@ def edge_sizes(posterior: Posterior, edges: list[Any]) -> Matrix:
     """Draws × the given pairs of names: absolute standardized weights."""
     ends = np.column_stack([posterior.pairs.source, posterior.pairs.target])
     chosen = [np.argmax((ends == find_pair(edge, posterior.names)).all(axis=1)) for edge in edges]
-    return np.abs(posterior.weight_draws[:, chosen].toarray()) * standardizing(posterior)[chosen]
+    return np.abs(posterior.weight_draws[:, chosen].toarray()) * posterior.standardizing[chosen]

@@ -40,7 +40,9 @@ class Completer:
         for _ in range(sweeps if self.started else BURN_IN):
             impute(self.blocks, self.data, categories, work, self.rng)
         self.started = True
-        self.scores[np.ix_(self.incomplete, self.layout.order)] = np.hstack([self.data.x[:, :-1], self.data.y])
+        centers = [network.variables[column].center for column in self.layout.order[: self.layout.p]]
+        discrete = self.data.x[:, :-1] + self.data.centers - centers  # the sampler rounds its centres
+        self.scores[np.ix_(self.incomplete, self.layout.order)] = np.hstack([discrete, self.data.y])
         return self.scores
 
     def _load(self, network: Network) -> None:

@@ -44,9 +44,7 @@ class Nodes:
 
     def table(self, communities: Any = None, level: float = 0.95) -> pd.DataFrame:
         shares, variables = tail_shares(level), self.posterior.variables
-        table = pd.DataFrame(
-            [(v.name, v.label, type_name(v)) for v in variables], columns=["variable", "label", "type"]
-        )
+        table = pd.DataFrame([(v.name, v.label, v.type_name) for v in variables], columns=["variable", "label", "type"])
         if communities is not None:
             table["community"] = membership(communities, self.posterior.names).to_numpy()
         for measure, draws in self.measures(communities).items():
@@ -77,7 +75,7 @@ def pick_measure(measures: dict[str, Matrix], measure: str) -> Matrix:
 
 
 def type_name(variable: Variable) -> str:
-    return "binary" if variable.kind == "ordinal" and len(variable.categories) == 2 else variable.kind
+    return variable.type_name
 
 
 def _explained(network: Network, scores: Matrix) -> Vector:
