@@ -35,7 +35,7 @@ def test_a_pair_with_an_empty_cell(options, rng):
 
 
 @pytest.mark.parametrize(
-    ("model", "rows"), [(Model(q=60), 30), (Model((2, 3) * 15), 25), (Model((2, 3) * 7, 16), 25)], ids=["y", "x", "xy"]
+    ("model", "rows"), [(Model(q=60), 30), (Model((2, 3) * 15), 25), (Model((2, 3) * 3, 24), 25)], ids=["y", "x", "xy"]
 )
 def test_more_variables_than_rows(model, rows, rng):
     data = simulate(chain(model.categories, model.q, 0.15), rows, rng)

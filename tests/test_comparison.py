@@ -34,8 +34,9 @@ def assert_comparison_matches(comparison, exact, stated):
     assert_within(expit(logit(table.inclusion) - table.log_bayes_factor), prior, np.hypot(error, 0.003))
     any_difference = logit(exact.prior(stated, False)[:, 0]) - logit(exact.posterior(stated, False)[:, 0])
     truth, error = mean_and_error(any_difference)
-    # The package counts at least 200 visits to "no difference", or does as well by integration.
-    assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 200**-0.5))
+    # "No difference" is counted where it was drawn 200 times. Elsewhere it is integrated, with an SD of 0.4 over seeds.
+    visits = sum(np.count_nonzero(own.draws.counts == 0) for own in comparison.run.chains)
+    assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 200**-0.5 if visits >= 200 else 0.4))
 
 
 @pytest.mark.parametrize("second_weight", [0.15, -0.25], ids=["alike", "unlike"])

@@ -20,6 +20,7 @@ from edgewise.sampling.dynamics import log_density, make_dynamics, read_position
 from edgewise.sampling.guide import make_guide
 
 ORDINAL, GAUSSIAN, MIXED = Model((2, 3, 5, 4)), Model(q=7), Model((2, 5, 4), 4, baselines={2: 1})
+TEMPERED = replace(MIXED, likelihood="tempered")  # in float64 throughout, so that it can be differenced itself
 PRIORS = {
     "default": ew.Priors(),
     "cauchy": ew.Priors(ew.Cauchy(0.7), ew.Normal(2), ew.Cauchy(2), ew.Gamma(2.5, eta=3), tilt=0),
@@ -63,6 +64,9 @@ class Engine:
         for group in self.model.groups:
             if group.field.full:
                 group.field.states = all_states(spec.layout.categories, group.data.centers)
+        # The full likelihood sums its states in float32, and the rows multiply that rounding.
+        is_single = self.model.groups[0].field.full
+        self.rounding = np.finfo(np.float32).eps * sum(map(len, samples)) if is_single else 1e-8
         self.start, self.units = self.model.parameters.copy(), np.ones(oracle.size)
         if not oracle.standardize:
             self.units[oracle.p :] = samples[0][:, oracle.p :].std(axis=0, ddof=1)
@@ -119,7 +123,7 @@ def test_density_is_the_oracles_up_to_one_constant(engine, rng):
         engine.expected(engine.pose(graph, rng), graph) - evaluate(engine.model) for graph in graphs(engine.oracle, rng)
     ]
     assert np.isfinite(gaps).all()
-    assert np.ptp(gaps) < 1e-8
+    assert np.ptp(gaps) < engine.rounding
 
 
 def test_gradient_is_the_oracles_finite_difference(engine, rng):
@@ -132,7 +136,7 @@ def test_gradient_is_the_oracles_finite_difference(engine, rng):
 
 
 @pytest.mark.parametrize("at_identity", [False, True])
-@pytest.mark.parametrize("oracle", [GAUSSIAN, MIXED, replace(MIXED, standardize=False, likelihood="pseudo")])
+@pytest.mark.parametrize("oracle", [GAUSSIAN, TEMPERED, replace(TEMPERED, standardize=False)])
 def test_gradient_in_the_coordinates_of_nuts(oracle, at_identity, rng):
     engine = Engine(oracle, rng)
     dynamics = make_dynamics(engine.model, make_guide(oracle.slots))
@@ -167,7 +171,7 @@ def test_a_run_of_trials_agrees_with_fresh_evaluation(engine, rng):
             for slot in oracle.gated(np.arange(oracle.slots))[pair]:
                 change(model, slot, rng.uniform(-0.05, 0.05) * proposed[pair])
         expected = engine.expected(model.parameters, proposed) - engine.expected(kept, graph)
-        assert trial(model) == pytest.approx(expected, abs=1e-8)
+        assert trial(model) == pytest.approx(expected, abs=engine.rounding)
         keep = bool(rng.random() < 0.5)
         if keep:
             kept, graph = model.parameters.copy(), proposed

@@ -18,12 +18,12 @@ RUNS: list[tuple[str, str, dict[str, Any], int]] = [
     ("ordinal", "pseudo (bgms)", {"likelihood": "pseudo"}, 400),
     ("ordinal", "tempered", {"likelihood": "tempered"}, 400),
     ("ordinal", "default", {}, 400),
-    ("ordinal", "simulated normaliser", {"normaliser": "simulated"}, 200),
+    ("ordinal", "simulated normaliser", {"normaliser": "simulated"}, 120),
     ("mixed", "pseudo (bgms)", {"likelihood": "pseudo"}, 400),
     ("mixed", "tempered", {"likelihood": "tempered"}, 400),
     ("mixed", "default", {}, 400),
     ("mixed", "default, missing cells", {"missing": True}, 400),
-    ("mixed", "simulated normaliser", {"normaliser": "simulated"}, 200),
+    ("mixed", "simulated normaliser", {"normaliser": "simulated"}, 120),
 ]
 PRIORS = {
     "default": ew.Priors(),

@@ -82,7 +82,7 @@ def log_likelihood(network, rows, likelihood):
     """Up to a constant."""
     codes, y = rows[:, : network.p].astype(int), rows[:, network.p :]
     if len(rows) == 0:
-        return 0.0
+        return np.zeros(network.weights.shape[:-2])
     if network.p == 0:  # the means are integrated out
         centred = y - y.mean(axis=0)
         return _gaussian(network.precision, centred.T @ centred, len(y) - 1)
