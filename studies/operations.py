@@ -216,6 +216,11 @@ def compile_cache(folder):
     assert not any(process.returncode for process in processes) and warm.stdout == old and "compil" not in warm.stderr
     print("  four processes on an empty cache agree, and a fifth compiles nothing")
 
+    discrete = ["fit", ANES, "--likelihood", "tempered", "--seed", 1, "--draws", 20]
+    compiling, cached = (run(*COMMAND, *discrete, env=env) for _ in range(2))
+    assert "compil" in compiling.stderr and compiling.stdout == cached.stdout
+    print("  NUTS gives the same digits in the process that compiles it and in the next")
+
     source = folder / "src" / "edgewise" / "kernels" / "vector.py"
     source.write_text(source.read_text().replace("+= left[i] * right[i]", "+= left[i]*right[i]*2"))
     shutil.copystat(ROOT / source.relative_to(folder), source)

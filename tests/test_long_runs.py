@@ -73,10 +73,10 @@ def test_a_run_that_samples_until_precise_is_never_saved_as_finished_early(wine,
     unbroken = ew.fit(wine, chains=1, seed=1)
     first_round = runner.plan(unbroken.run.spec, unbroken.run.settings, None).goal
     assert unbroken.run.draws > first_round
-    after_saves(crash, 2, meeting=1e9)  # the chains meet after their first call, and then only as a round ends
+    after_saves(crash, 1, meeting=1e9)  # the chains meet only as a round ends
     with pytest.raises(Crash):
         ew.fit(wine, chains=1, seed=1, checkpoint=path)
-    assert ew.load(path).run.draws >= first_round and not ew.load(path).complete
+    assert ew.load(path).run.draws == first_round and not ew.load(path).complete
     assert_same_draws(ew.fit(wine, chains=1, seed=1, checkpoint=path), unbroken)
 
 

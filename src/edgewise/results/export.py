@@ -11,7 +11,7 @@ from edgewise import __version__
 from edgewise.errors import DataError
 from edgewise.model.priors import BetaBernoulli
 from edgewise.results.contrasts import Contrasts
-from edgewise.results.nodes import main_effects, type_name
+from edgewise.results.nodes import main_effects
 from edgewise.results.posterior import Posterior
 from edgewise.sampling.run import Run
 
@@ -61,7 +61,7 @@ def to_networkx(posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
     import networkx as nx
 
     graph = nx.Graph(likelihood=posterior.run.likelihood)
-    graph.add_nodes_from((v.name, {"type": type_name(v), "label": v.label or v.name}) for v in posterior.variables)
+    graph.add_nodes_from((v.name, {"type": v.type_name, "label": v.label or v.name}) for v in posterior.variables)
     present = edges[edges.verdict == "present"].to_dict("records")
     graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in present)
     return graph

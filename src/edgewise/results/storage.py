@@ -4,11 +4,8 @@ import hashlib
 import io
 import json
 import os
-import platform
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +40,7 @@ def save_run(run: Run, derived: Derived, path: str | os.PathLike[str], *, data: 
             format_version=FORMAT_VERSION,
             complete=int(run.complete),
             holds_data=int(any(len(table.values) or table.correlation is not None for table in run.spec.tables)),
-            versions=np.bytes_(_versions()),
+            versions=np.bytes_(json.dumps(run.versions)),
             sha256=np.bytes_(_digest(pools)),
         )
         for name, parts in pools.items():
@@ -101,9 +98,3 @@ def _digest(pools: Mapping[str, Iterable[np.ndarray]]) -> str:
         for part in pools[name]:
             digest.update(part.data)
     return digest.hexdigest()
-
-
-@cache
-def _versions() -> str:
-    libraries = {name: version(name) for name in ("numba", "numpy", "pandas", "scipy")}
-    return json.dumps({"edgewise": __version__, "python": platform.python_version(), **libraries})

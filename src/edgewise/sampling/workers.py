@@ -77,7 +77,7 @@ def _reporting_lost_tasks(backend: Any) -> Iterator[None]:
 
     def submit_and_watch(batch: Any, callback: Callable[[Any], None]) -> Future:
         future = submit(batch, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        future.add_done_callback(lambda done: callback(done.exception()) if done.exception() else None)
         return future
 
     backend.submit = submit_and_watch
