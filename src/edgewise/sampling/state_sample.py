@@ -49,7 +49,9 @@ class FieldSimulation:
         """An importance sample: a larger pool, simulated with rare categories made less rare, and then thinned."""
         data, pool = self.group.data, []
         shares = (data.counts + 0.5) / data.rows
-        boosted = np.maximum(shares, RAREST_COUNT / (POOL * count))
+        # The weights of a binary variable that almost nobody has rest on those few rows, and need more states still.
+        scarce = (self.group.field.categories[:, None] == 2) & (data.counts < 10) & (np.arange(shares.shape[1]) < 2)
+        boosted = np.maximum(shares, np.maximum(RAREST_COUNT / (POOL * count), scarce * 0.25 / max(scarce.sum(), 8)))
         thresholds = centre.thresholds + np.log(boosted / shares)
         simulator = self._simulator(thresholds, centre.coupling)
         burn_in = self.mixing_sweeps if self.mixing_sweeps < MOST_SWEEPS else 50  # just a step towards a better centre
