@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench validate operations
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -20,3 +20,13 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The studies take from minutes to an hour. MATERIAL is a folder that holds data/ and bench/: see docs/speed.md.
+bench: $(READY)
+	$(BIN)/python -m studies.bench $(or $(MATERIAL),$(error Set MATERIAL)) $(PARTS)
+
+validate: $(READY)
+	$(BIN)/python -m studies.validation $(or $(MATERIAL),$(error Set MATERIAL))/data
+
+operations: $(READY)
+	$(BIN)/python studies/operations.py
