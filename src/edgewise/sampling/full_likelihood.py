@@ -18,7 +18,7 @@ from edgewise.sampling.warmup import EARLY_DEPTH, run_window, summarise_window
 LEAST_STATES, MOST_STATES = 2**12, 2**16
 STATES_A_PARAMETER = 96  # to begin with
 MOST_CENTRES = 6
-PROBES = 64
+PROBES = 120
 POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
 CHEAP_UPDATES, MOST_UPDATES = 1e8, 2e10  # of single variables in a correction: a moment, and under a minute
 WANTED_DISTORTION = 0.15  # with much more, the sample grows
@@ -72,7 +72,7 @@ def warm_up_full(
                 own.mixing_sweeps >= MOST_SWEEPS for own in simulations
             ):
                 continue
-        _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 3), 0.05)
+        _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 4), 0.05)
         _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
         if distortion < 1.25 * wanted or size == MOST_STATES:
             break

@@ -15,6 +15,7 @@ MOST_MCSE = 0.02
 MOST_RHAT = 1.05
 MOST_DRAWS = 20_000  # a chain, unless more are asked for
 BATCHES = 16
+STUCK = 6  # a variance between chains this many times the expected one is no chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,13 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
     # A posterior shifted by some SDs changes an edge's log odds by that times its z-score.
     shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
     z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
+    normaliser_error = inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift
+    sampling_error, normaliser_error = _inclusion_errors(run, inclusion, normaliser_error)
     return Estimates(
         log_odds=log_odds,
         inclusion=inclusion,
-        sampling_error=_inclusion_error(run, inclusion) * ~fixed,
-        normaliser_error=inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift,
+        sampling_error=sampling_error * ~fixed,
+        normaliser_error=normaliser_error,
         weight=weight,
         weight_sd=np.sqrt(variance),
         ess=ess,
@@ -68,17 +71,19 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
     )
 
 
-def _inclusion_error(run: Run, inclusion: Vector) -> Vector:
-    """By batch means; or from the chains' own means, where those differ far more than their batches explain."""
+def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[Vector, Vector]:
+    """The sampling error by batch means, and the normaliser's, each raised where chains differ by more than that."""
     chains, batches = len(run.chains), len(run.chains[0].evidence.batches)
     if batches < 2:
-        return np.sqrt(inclusion * (1 - inclusion))
+        return np.sqrt(inclusion * (1 - inclusion)), normaliser
     means = np.array([np.mean(chain.evidence.batches, axis=0, dtype=float) for chain in run.chains])
     within = np.mean([np.var(chain.evidence.batches, axis=0, ddof=1) for chain in run.chains], axis=0) / batches
     between = means.var(axis=0, ddof=1) if chains > 1 else within
-    pooled = (chains * (batches - 1) * within + (chains - 1) * between) / (chains * batches - 1)
+    if normaliser.any():  # all pairs together say how much the chains' samples of states matter; one alone is too noisy
+        normaliser = normaliser * math.sqrt(max(np.sum(between - within) / np.sum(chains * normaliser**2), 1))
+    stuck = between > STUCK * (within + chains * normaliser**2)
     batched = batches * run.chains[0].evidence.batch_size / run.draws
-    return np.sqrt(np.where(between > 4 * within, between, pooled * batched) / chains)
+    return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
 
 
 def _weight_spread(chains: list[Draws], pairs: int, loading: Vector) -> tuple[Vector, Vector, Vector]:

@@ -106,7 +106,7 @@ class FieldSimulation:
         errors = []
         for _ in range(2):
             simulator, tile = self._simulator(probe.thresholds, probe.coupling), self._resample(scores, probe.shares)
-            self._sweep(simulator, tile, self.mixing_sweeps, False)
+            self._sweep(simulator, tile, self.mixing_sweeps // 2 + 2, False)  # it starts nearly right
             self._sweep(simulator, tile, sweeps, True)
             tallied = sweeps * LANES
             errors.append(np.append(simulator.counts / tallied - counts, simulator.products / tallied - products))
