@@ -33,7 +33,21 @@ IndexMatrix = Annotated[NDArray[np.int64], np.int64, 2]
 Bytes = Annotated[NDArray[np.uint8], np.uint8, 2]
 Scores = Annotated[NDArray[np.float32], np.float32, 2]
 
+CACHE_LINE = 64
 _NUMBERS = {float: types.float64, int: types.int64, bool: types.int64}
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A C-ordered copy that starts on a cache line. NumPy's own need not, and then every vector load straddles two."""
+    memory = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    result = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % CACHE_LINE)
+    result[...] = array
+    return result
+
+
+def whole_lines(count: int) -> int:
+    """The least row length from `count` up that keeps every row of an aligned array aligned."""
+    return count + -count % (CACHE_LINE // 4)
 
 
 class _StructType(types.Type):

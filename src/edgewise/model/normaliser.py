@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
+from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned, whole_lines
 from edgewise.kernels.vector import add_scaled, copy, exp, total
 
 TILE = 2048  # states whose partial sums stay in the fastest cache
@@ -36,16 +36,18 @@ class States(Struct):
 
 
 def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: int) -> States:
-    p, count = scores.shape
+    p, count = len(scores), whole_lines(len(base))
+    state = np.resize(np.arange(len(base)), count)  # the first few stand twice, and split their weight
+    copies = np.bincount(state)[state]
     return States(
-        scores=np.ascontiguousarray(scores, np.float32),
-        base=base,
-        sizes=1 / worth,
+        scores=aligned(scores[:, state].astype(np.float32)),
+        base=aligned(base[state] - np.log(copies)),
+        sizes=aligned(copies / worth[state]),
         count_offset=np.zeros((p, categories)),
         pair_offset=np.zeros((p, p)),
-        energy=np.zeros((2, count)),
-        shares=np.zeros((2, count), np.float32),
-        work=np.zeros((2, TILE), np.float32),
+        energy=aligned(np.zeros((2, count))),
+        shares=aligned(np.zeros((2, count), np.float32)),
+        work=aligned(np.zeros((2, TILE), np.float32)),
     )
 
 

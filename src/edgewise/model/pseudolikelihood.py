@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Stack, Struct, Vector
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Stack, Struct, Vector, aligned, whole_lines
 from edgewise.kernels.vector import add_scaled, copy, dot, exp, largest, log, total
 
 
@@ -24,17 +24,17 @@ class Rows(Struct):
 def make_rows(scores: Matrix, missing: IndexMatrix, categories: int) -> Rows:
     incomplete = missing[:, 0].max(initial=-1) + 1
     distinct, repeats = distinct_rows(scores[incomplete:].astype(np.float32))
-    columns = np.ascontiguousarray(np.vstack([scores[:incomplete], distinct]).T, np.float32)
-    p, rows = columns.shape
+    p, used = scores.shape[1], incomplete + len(distinct)
+    rows = whole_lines(used)  # the spare ones count zero times
     return Rows(
-        scores=columns,
-        repeats=np.concatenate([np.ones(incomplete), repeats]),
-        rest=np.zeros((2, p, rows)),
-        residuals=np.zeros((2, p, rows)),
+        scores=aligned(np.resize(np.vstack([scores[:incomplete], distinct], dtype=np.float32), (rows, p)).T),
+        repeats=aligned(np.concatenate([np.ones(incomplete), repeats, np.zeros(rows - used)])),
+        rest=aligned(np.zeros((2, p, rows))),
+        residuals=aligned(np.zeros((2, p, rows))),
         values=np.zeros((2, p)),
         kept=np.zeros(p, np.int64),
         live=np.zeros(p, np.int64),
-        work=np.zeros((3, rows)),
+        work=aligned(np.zeros((3, rows))),
         odds=np.zeros(categories),
     )
 

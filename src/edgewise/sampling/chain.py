@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.structs import Vector
+from edgewise.kernels.structs import Vector, aligned
 from edgewise.model.model import assign_all, make_model
 from edgewise.model.spec import Spec
 from edgewise.sampling.column import make_columns
@@ -92,7 +92,7 @@ class Chain:
             if isinstance(own, np.ndarray) and own.shape == saved.shape:
                 own[...] = saved  # in place, since structs share arrays
             else:
-                setattr(owner, name, saved.copy() if isinstance(own, np.ndarray) else saved)
+                setattr(owner, name, aligned(saved) if isinstance(own, np.ndarray) else saved)
         self.state.rng.bit_generator.state = snapshot["rng"]
         assign_all(self.state.model, self.state.model.parameters)
         self.evidence, self.drawn = Evidence(evidence.masses.copy(), evidence.batch_size, list(evidence.batches)), drawn

@@ -19,7 +19,7 @@ from edgewise.sampling.active_set import ActiveSet, copy_active_set, make_active
 from edgewise.sampling.graph_prior import GraphPrior, is_free
 from edgewise.sampling.guide import Guide, probe
 
-MOST_TRIALS, MOST_STEPS_AN_EDGE = 10, 2  # in an iteration
+MOST_TRIALS, MOST_STEPS_AN_EDGE = 18, 3  # in an iteration
 TARGET_ACCEPTANCE = 0.6
 
 

@@ -16,12 +16,11 @@ from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
 from edgewise.sampling.warmup import EARLY_DEPTH, run_window, summarise_window
 
 LEAST_STATES, MOST_STATES = 2**12, 2**16
-STATES_A_PARAMETER = 96  # to begin with
 MOST_CENTRES = 6
 PROBES = 120
 POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
 CHEAP_UPDATES, MOST_UPDATES = 1e8, 2e10  # of single variables in a correction: a moment, and under a minute
-WANTED_DISTORTION = 0.15  # with much more, the sample grows
+WANTED_DISTORTION = 0.115  # with much more, the sample grows
 FLOOR_EFFECTIVE = 20.0  # the chain cannot go where there are fewer
 
 # The checks
@@ -61,8 +60,9 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    size = _sample_size(min(STATES_A_PARAMETER * active, MOST_STATES / 4))
-    wanted = WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 1.8)  # spread over more slots, it harms each less
+    wanted = WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 2)  # spread over more slots, it harms each less
+    expected = active * (0.5 + 5 * active / rows)  # the squared distortion times the size, on typical data
+    size = _sample_size(min(expected / wanted**2, MOST_STATES / 2))
     for attempt in range(MOST_CENTRES):
         effective = _centre_sample(model, simulations, centre, size, must_mix=attempt > 0)
         draws = run_window(chain, centre, inclusion, window, watch, EARLY_DEPTH)
@@ -74,7 +74,7 @@ def warm_up_full(
                 continue
         _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 4), 0.05)
         _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
-        if distortion < 1.25 * wanted or size == MOST_STATES:
+        if distortion < 1.3 * wanted or size == MOST_STATES:
             break
         size = _sample_size(size * (distortion / wanted) ** 2)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.structs import Matrix, Scores, Vector
+from edgewise.kernels.structs import Matrix, Scores, Vector, aligned
 from edgewise.model.model import Group
 from edgewise.model.network import category_counts
 from edgewise.model.normaliser import States, make_states
@@ -133,7 +133,7 @@ class FieldSimulation:
         return make_simulator(self.group.field.categories, self.group.data.centers, thresholds, coupling, seed)
 
     def _resample(self, scores: Scores, shares: Vector) -> Scores:
-        return np.ascontiguousarray(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
+        return aligned(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
 
     def _sweep(self, simulator: Simulator, tile: Scores, sweeps: int, tallying: bool) -> None:
         most = UPDATES_A_CALL // tile.size // (1 + len(tile) // 50) + 1
