@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +13,7 @@ from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix
 from edgewise.model.laws import normal_mixture
-from edgewise.model.priors import Bernoulli, BetaPrime, FixedCount, Normal, Priors, Slab, StochasticBlock
+from edgewise.model.priors import DEFAULT_EDGES, Bernoulli, BetaPrime, FixedCount, Normal, Priors, Slab, StochasticBlock
 from edgewise.model.spec import Spec
 from edgewise.sampling.run import Settings
 from edgewise.sampling.start import state_count
@@ -36,9 +37,14 @@ def make_spec(
 ) -> Spec:
     if not isinstance(priors, Priors):
         raise DataError(f"priors must be an edgewise.Priors, not {priors!r}.")
-    if not isinstance(differences, Slab | None):
+    if not isinstance(standardize, bool | np.bool_):
+        raise DataError(f"standardize must be True or False, not {standardize!r}.")
+    if groups and not isinstance(differences, Slab):
         raise DataError(f"differences must be a slab such as Normal(1.0), not {differences!r}.")
-    tables, edges = tuple(tables), priors.edges
+    tables = tuple(tables)
+    if priors.edges is DEFAULT_EDGES and graph is None and not groups:
+        tables, priors = _for_few_rows(tables[0], priors)
+    edges = priors.edges
     names, probabilities = tables[0].names, None
     symmetric = not isinstance(differences, BetaPrime) or differences.a == differences.b
     if not isinstance(differences, Normal | None) and (len(tables) > 2 or not symmetric):
@@ -112,6 +118,17 @@ def check_memory(spec: Spec, settings: Settings, draws: int) -> None:
             f"This run would need about {needed / 2**30:,.0f} GB of memory, "
             f"past the limit of {MOST_BYTES // 2**30} GB. Use fewer draws, chains or columns."
         )
+
+
+def _for_few_rows(table: Table, priors: Priors) -> tuple[tuple[Table], Priors]:
+    """Where half of all pairs could fit the rows exactly, a graph that dense would find edges in the noise."""
+    size = len(table.variables)
+    if size <= 10 or not 0 < table.rows <= 1.5 * size:
+        return (table,), priors
+    neighbours = max(table.rows / 20, 1)
+    edges = Bernoulli(float(f"{neighbours / (size - 1):.2g}"))
+    note = f"With so few rows for the variables, each edge's prior probability is {edges.probability}, not 0.5."
+    return (replace(table, notes=(note, *table.notes)),), replace(priors, edges=edges)
 
 
 def _obstacle_to_gibbs(spec: Spec) -> str | None:

@@ -11,7 +11,7 @@ from typer import Option
 from edgewise.cli.parsing import by_column, edge_prior, law, listed
 from edgewise.data.types import BlumeCapel, Ordinal
 from edgewise.errors import DataError
-from edgewise.model.priors import Priors
+from edgewise.model.priors import DEFAULT_EDGES, Priors
 
 CONNECT_SECONDS = 10
 Texts = list[str] | None
@@ -74,12 +74,12 @@ class PriorFlags:
         float | None, Option(metavar="X", help="The determinant's power. By default half the log of its size.")
     ] = None
     prior_edges: Annotated[
-        str,
+        str | None,
         Option(
             metavar="LAW",
-            help="A probability, a .csv matrix of them, beta-bernoulli:A,B, stochastic-block or fixed-count:K.",
+            help="A probability (0.5), a .csv matrix of them, beta-bernoulli:A,B, stochastic-block or fixed-count:K.",
         ),
-    ] = "0.5"
+    ] = None
     hierarchical: Annotated[bool, Option("--hierarchical/--joint", help="The form of the graph's prior.")] = True
 
     def priors(self) -> Priors:
@@ -89,7 +89,7 @@ class PriorFlags:
             means=law(self.prior_means),
             diagonal=law(self.prior_diagonal),
             tilt=self.prior_tilt,
-            edges=edge_prior(self.prior_edges),
+            edges=DEFAULT_EDGES if self.prior_edges is None else edge_prior(self.prior_edges),
             hierarchical=self.hierarchical,
         )
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,6 +68,25 @@ def merged(function: Function) -> Function:
     add seconds to the compile.
     """
     return _compile(function, inline="always")
+
+
+def _keep_own_copies(library: Any, finalize: Callable[[Any], None] = JITCodeLibrary._finalize_final_module) -> None:
+    """Make a kernel call its own copies of the kernels below it. Other packages' code is left as it is.
+
+    Each copy is optimised anew, so copies can differ in their last digits. Left alone, all callers share the one
+    that was loaded first, and a seed gives other draws in the process that compiles than in those after it.
+    """
+    functions = list(library._final_module.functions)
+    if any(function.name.startswith("_ZN8edgewise") for function in functions):
+        library._finalized = True
+        library._get_module_for_linking()  # set aside now, for the kernels above this one
+        for function in functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+    finalize(library)
+
+
+JITCodeLibrary._finalize_final_module = _keep_own_copies
 
 
 class _CompileNotice(event.Listener):

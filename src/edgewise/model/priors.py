@@ -114,6 +114,7 @@ class FixedCount:
             raise DataError(f"FixedCount takes a whole number of edges, not {self.k!r}.")
 
 
+DEFAULT_EDGES = Bernoulli(0.5)  # known by its identity: with very few rows it gives way, and a stated one does not
 Slab = Normal | Cauchy | BetaPrime
 EdgePrior = Bernoulli | BetaBernoulli | StochasticBlock | FixedCount
 
@@ -125,7 +126,7 @@ class Priors:
     means: Normal | Cauchy | BetaPrime = Normal(1.0)
     diagonal: Exponential | Gamma = Exponential(eta=1.0)
     tilt: float | None = None  # None: half the log of the number of continuous variables
-    edges: EdgePrior = Bernoulli(0.5)
+    edges: EdgePrior = DEFAULT_EDGES
     hierarchical: bool = True
 
     def __post_init__(self) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.data.table import Variable
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.results.budget import affordable_draws, one_blas_thread, some_rows
@@ -72,10 +71,6 @@ def pick_measure(measures: dict[str, Matrix], measure: str) -> Matrix:
     if np.isnan(measures[measure]).all():
         raise DataError("With discrete variables, predictability needs the rows, and this fit holds none.")
     return measures[measure]
-
-
-def type_name(variable: Variable) -> str:
-    return variable.type_name
 
 
 def _explained(network: Network, scores: Matrix) -> Vector:
