@@ -86,7 +86,7 @@ def _keep_own_copies(library: Any, finalize: Callable[[Any], None] = JITCodeLibr
     finalize(library)
 
 
-JITCodeLibrary._finalize_final_module = _keep_own_copies
+JITCodeLibrary._finalize_final_module = _keep_own_copies  # type: ignore[method-assign]
 
 
 class _CompileNotice(event.Listener):

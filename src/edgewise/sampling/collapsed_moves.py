@@ -24,9 +24,10 @@ TARGET_ACCEPTANCE = 0.6
 
 
 class Collapsed(Struct):
-    saved = ("length",)
+    saved = ("length", "effort")
 
     length: float = 4.0  # steps on the guide for each trial
+    effort: float = 0.5  # the share of the most trials and steps that are worth their time
     position: Vector
     kept: ActiveSet
 
@@ -34,6 +35,12 @@ class Collapsed(Struct):
 def make_collapsed(guide: Guide) -> Collapsed:
     capacity = len(guide.active.members)
     return Collapsed(position=np.zeros(capacity), kept=make_active_set(capacity))
+
+
+def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
+    """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
+    mobility = flips / max(2 * inclusion @ (1 - inclusion), 1e-9)
+    state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
 
 
 @merged
@@ -44,7 +51,7 @@ def collapsed_moves(
     while first > 0 and guide.core[first - 1] >= layout.first_gated:
         first -= 1
     edges = len(guide.core) - first
-    for _ in range(min(MOST_TRIALS, round(MOST_STEPS_AN_EDGE * edges / state.length))):
+    for _ in range(math.ceil(state.effort * min(MOST_TRIALS, MOST_STEPS_AN_EDGE * edges / state.length))):
         copy_active_set(state.kept, guide.active)
         for i, slot in enumerate(guide.core):
             state.position[i] = model.parameters[slot]

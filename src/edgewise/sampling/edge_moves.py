@@ -34,6 +34,7 @@ class Flips(Struct):
     newton: Matrix  # by slot of one pair: the Newton step's Normal, and the value that is born or dies
     eagerness: float  # to try flips for the record's sake
     predicted: float = 0.0  # log Bayes factor
+    accepted: int = 0
     log_proposal: float = 0.0  # log of reverse over forward density, summed over the flips proposed
 
 
@@ -128,6 +129,7 @@ def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng
     tally(record, pair, state, flipping)
     accepted = rng.random() < acceptance
     settle(model, accepted)
+    flips.accepted += accepted
     return accepted
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from edgewise.sampling.chain import Chain
 from edgewise.sampling.draws import Draws
-from edgewise.sampling.graph_prior import set_handicap
+from edgewise.sampling.graph_prior import STATED, set_handicap
 
-HANDICAPS = np.array([0, 0.04, 0.12, 0.3, 0.7, 1.4, 2.5, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50])
+HANDICAPS = (0.7, 1.5, 2.6, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50)
+FINE_HANDICAPS = (0.04, 0.12, 0.3)  # a learned edge probability answers to far smaller ones
 ENOUGH_VISITS = 200
 
 
@@ -20,8 +21,9 @@ def log_empty_probability(chain: Chain, draws: list[Draws], iterations: int) -> 
     counts = np.concatenate([own.counts for own in draws])
     if np.count_nonzero(counts == 0) >= ENOUGH_VISITS:
         return math.log((np.count_nonzero(counts == 0) + 0.5) / (len(counts) + 1))
-    borders, total = [0, *(HANDICAPS[1:] + HANDICAPS[:-1]) / 2, math.inf], 0.0
-    for step, handicap in enumerate(HANDICAPS):
+    handicaps = np.array([0, *(FINE_HANDICAPS if chain.state.graph_prior.kind != STATED else ()), *HANDICAPS])
+    borders, total = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf], 0.0
+    for step, handicap in enumerate(handicaps):
         set_handicap(chain.state.graph_prior, handicap)
         chain.run(iterations // 5)
         chain.forget()

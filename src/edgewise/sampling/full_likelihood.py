@@ -61,6 +61,8 @@ def warm_up_full(
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
     wanted = WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 2)  # spread over more slots, it harms each less
+    if model.layout.groups > 1:  # differences are mostly small, and the error in an inclusion goes with its z-score
+        wanted *= 1.6
     expected = active * (0.5 + 5 * active / rows)  # the squared distortion times the size, on typical data
     size = _sample_size(min(expected / wanted**2, MOST_STATES / 2))
     for attempt in range(MOST_CENTRES):

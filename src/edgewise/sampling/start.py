@@ -10,7 +10,7 @@ from edgewise.kernels.structs import Vector
 from edgewise.model.normaliser import all_states
 from edgewise.model.spec import Spec
 from edgewise.sampling.chain import Chain, Watch
-from edgewise.sampling.full_likelihood import Checks, warm_up_full
+from edgewise.sampling.full_likelihood import CheckFailed, Checks, warm_up_full
 from edgewise.sampling.run import Settings
 from edgewise.sampling.warmup import warm_up
 
@@ -41,7 +41,10 @@ def start_chain(
         pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng)
         centre, inclusion = warm_up(pilot, max(settings.warmup // 2, 50), watch)
         rows, window = min(table.rows for table in spec.tables), max(settings.warmup // 6, 30)
-        checks = warm_up_full(chain, pilot, centre, inclusion, rows, window, settings.chains, watch)
+        try:
+            checks = warm_up_full(chain, pilot, centre, inclusion, rows, window, settings.chains, watch)
+        except ValueError as error:  # a NaN has reached NumPy
+            raise CheckFailed("the simulated states lay too far from the posterior") from error
     else:
         for group in chain.state.model.groups:
             if group.field.full:

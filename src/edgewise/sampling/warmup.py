@@ -7,6 +7,7 @@ import numpy as np
 from edgewise.kernels.structs import Vector
 from edgewise.sampling.blocks import scatter_blocks
 from edgewise.sampling.chain import Chain, Watch
+from edgewise.sampling.collapsed_moves import set_effort
 from edgewise.sampling.curvature import fit_guide
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.iteration import State
@@ -37,8 +38,11 @@ def run_window(
         return chain.run(length, watch)
     fit_guide(state.guide, state.model, centre, inclusion, watch)
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
+    state.flips.accepted = 0
     draws = chain.run(length, watch)
     state.tuning = False
+    if length:
+        set_effort(state.collapsed, state.flips.accepted / length, state.record.masses[:, 1] / length)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
     return draws
