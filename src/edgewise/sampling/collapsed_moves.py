@@ -39,7 +39,7 @@ def make_collapsed(guide: Guide) -> Collapsed:
 
 def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
     """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
-    mobility = flips / max(2 * inclusion @ (1 - inclusion), 1e-9)
+    mobility = flips / (2 * np.sum(inclusion * (1 - inclusion)) + 1e-9)
     state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
 
 
