@@ -1,5 +1,8 @@
 """Tables that say little, or that push an estimate to infinity, still get a finite posterior."""
 
+from dataclasses import replace
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import bridge
 from oracles.model import Model
-from oracles.simulation import chain, simulate
+from oracles.simulation import chain, datasets
 
 import edgewise as ew
 
@@ -38,10 +41,12 @@ def test_a_pair_with_an_empty_cell(options, rng):
     ("model", "rows"), [(Model(q=60), 30), (Model((2, 3) * 15), 25), (Model((2, 3) * 3, 24), 25)], ids=["y", "x", "xy"]
 )
 def test_more_variables_than_rows(model, rows, rng):
-    data = simulate(chain(model.categories, model.q, 0.15), rows, rng)
-    edges = bridge.fit(Model(model.categories, model.q, (data,), likelihood="auto"), chains=1, draws=300).edges()
-    assert_finite(edges)
-    assert edges.verdict[model.ends[1] > model.ends[0] + 1].eq("present").mean() <= 0.01
+    shares = []
+    for data in islice(datasets(chain(model.categories, model.q, 0.15), rows, rng), 6):
+        edges = bridge.fit(replace(model, samples=(data,)), likelihood="tempered", chains=1, draws=500).edges()
+        assert_finite(edges)
+        shares.append(edges.verdict[model.ends[1] > model.ends[0] + 1].eq("present").mean())
+    assert np.mean(shares) <= 0.01
 
 
 @st.composite

@@ -5,25 +5,27 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import edgewise as ew
-from studies.validation.study import Study, Table, figure
+from studies.validation.study import Study, Table, figure, used_full
 from tests.oracles import bridge
 from tests.oracles.calibration import MODELS, Replicate, reliability, replicate, uniformity
 from tests.oracles.model import Model
 
+SIMULATED = {"likelihood": "auto", "normaliser": "simulated"}
 RUNS: list[tuple[str, str, dict[str, Any], int]] = [
     ("Gaussian", "default", {}, 1000),
     ("Gaussian", "default, missing cells", {"missing": True}, 1000),
     ("ordinal", "pseudo (bgms)", {"likelihood": "pseudo"}, 400),
     ("ordinal", "tempered", {"likelihood": "tempered"}, 400),
     ("ordinal", "default", {}, 400),
-    ("ordinal", "simulated normaliser", {"normaliser": "simulated"}, 120),
+    ("ordinal", "simulated normaliser", SIMULATED, 120),
     ("mixed", "pseudo (bgms)", {"likelihood": "pseudo"}, 400),
     ("mixed", "tempered", {"likelihood": "tempered"}, 400),
     ("mixed", "default", {}, 400),
     ("mixed", "default, missing cells", {"missing": True}, 400),
-    ("mixed", "simulated normaliser", {"normaliser": "simulated"}, 120),
+    ("mixed", "simulated normaliser", SIMULATED, 120),
 ]
 PRIORS = {
     "default": ew.Priors(),
@@ -40,7 +42,8 @@ PRIORS = {
 def simulation_based(study: Study) -> Table:
     for name, label, options, count in RUNS:
         replicates = study.repeat(partial(_replicate, **options), repeat(MODELS[name]), count)
-        row: dict[str, object] = {"Model": name, "Fit": label, "Data sets": len(replicates)}
+        likelihoods = pd.Series([own.likelihood for own in replicates])
+        row: dict[str, object] = {"Model": name, "Fit": label, "Used `full`": used_full(likelihoods)}
         row["p, uniform ranks"] = f"{uniformity(replicates):.2g}"
         for low, high in [(0.1, 0.3), (0.4, 0.6), (0.7, 0.9), (0.9, 1)]:
             _, stated, real, error = reliability(replicates, low, high)

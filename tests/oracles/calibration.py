@@ -27,6 +27,7 @@ class Replicate:
     ranks: np.ndarray  # from 0 to 1: of each parameter, and last of the log likelihood
     inclusion: np.ndarray
     graph: np.ndarray
+    likelihood: str
 
 
 def replicate(model, rng, rows=40, missing=False, **options):
@@ -43,7 +44,7 @@ def replicate(model, rng, rows=40, missing=False, **options):
         drawn = _quantities(bridge.drawn_networks(fitted, RANKED_DRAWS), complete)
         true = _quantities(bridge.in_scores_of(fitted, truth), complete)
         ranks = (drawn < true).sum(axis=0) + rng.random(len(true)) * (1 + (drawn == true).sum(axis=0))
-        return Replicate(ranks / (RANKED_DRAWS + 1), fitted.edges().inclusion.to_numpy(), graph)
+        return Replicate(ranks / (RANKED_DRAWS + 1), fitted.edges().inclusion.to_numpy(), graph, fitted.likelihood)
 
 
 def _quantities(network, rows):
