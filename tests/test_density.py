@@ -66,7 +66,7 @@ class Engine:
                 group.field.states = all_states(spec.layout.categories, group.data.centers)
         # The full likelihood sums its states in float32, and the rows multiply that rounding.
         is_single = self.model.groups[0].field.full
-        self.rounding = np.finfo(np.float32).eps * sum(map(len, samples)) if is_single else 1e-8
+        self.rounding = float(np.finfo(np.float32).eps) * sum(map(len, samples)) if is_single else 1e-8
         self.start, self.units = self.model.parameters.copy(), np.ones(oracle.size)
         if not oracle.standardize:
             self.units[oracle.p :] = samples[0][:, oracle.p :].std(axis=0, ddof=1)
