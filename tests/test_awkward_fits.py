@@ -42,7 +42,7 @@ def test_a_pair_with_an_empty_cell(options, rng):
 )
 def test_more_variables_than_rows(model, rows, rng):
     shares = []
-    for data in islice(datasets(chain(model.categories, model.q, 0.15), rows, rng), 6):
+    for data in islice(datasets(chain(model.categories, model.q, 0.15), rows, rng), 24):  # for an error of 0.1%
         edges = bridge.fit(replace(model, samples=(data,)), likelihood="tempered", chains=1, draws=500).edges()
         assert_finite(edges)
         shares.append(edges.verdict[model.ends[1] > model.ends[0] + 1].eq("present").mean())
