@@ -21,7 +21,7 @@ from edgewise.sampling.runner import Options, carry_on, plan
 
 FilePath = str | os.PathLike[str]
 DEFAULT_PRIORS = Priors()
-DEFAULT_DIFFERENCES = Normal(0.5)
+DEFAULT_DIFFERENCES = Normal(1.0)
 
 simulate = simulate_network
 

@@ -125,7 +125,7 @@ def _for_few_rows(table: Table, priors: Priors) -> tuple[tuple[Table], Priors]:
     size = len(table.variables)
     if size <= 10 or not 0 < table.rows <= 1.5 * size:
         return (table,), priors
-    neighbours = max(table.rows / 20, 1)
+    neighbours = max(table.rows / 8, 1)
     edges = Bernoulli(float(f"{neighbours / (size - 1):.2g}"))
     note = f"With so few rows for the variables, each edge's prior probability is {edges.probability}, not 0.5."
     return (replace(table, notes=(note, *table.notes)),), replace(priors, edges=edges)
