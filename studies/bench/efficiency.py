@@ -45,7 +45,7 @@ def ratios(material, options, cases, peer):
         )
         if runs:
             rows[case] |= (figures[MEASURES] / pd.DataFrame(runs)[MEASURES].max()).add_suffix(" ratio, side by side")
-        print(case, {name: round(value, 2) for name, value in rows[case].items()}, flush=True)
+        print(case, {name: round(float(value), 2) for name, value in rows[case].items()}, flush=True)
     table = pd.DataFrame(rows).T
     table.loc["geometric mean"] = np.exp(np.log(table).mean())
     return table
