@@ -11,6 +11,7 @@ from edgewise.model.model import Model, assign_all
 from edgewise.sampling.chain import Chain, Watch
 from edgewise.sampling.curvature import posed
 from edgewise.sampling.draws import Draws
+from edgewise.sampling.guide import prior_curvature
 from edgewise.sampling.iteration import impute_groups
 from edgewise.sampling.state_sample import MOST_SWEEPS, FieldSimulation, Probe
 from edgewise.sampling.warmup import EARLY_DEPTH, run_window, summarise_window
@@ -60,9 +61,7 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    wanted = WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 2)  # spread over more slots, it harms each less
-    if model.layout.groups > 1:  # differences are mostly small, and the error in an inclusion goes with its z-score
-        wanted *= 1.6
+    wanted = _wanted_distortion(pilot, active)
     expected = active * (0.5 + 5 * active / rows)  # the squared distortion times the size, on typical data
     size = _sample_size(min(expected / wanted**2, MOST_STATES / 2))
     for attempt in range(MOST_CENTRES):
@@ -92,6 +91,14 @@ def warm_up_full(
         raise CheckFailed(f"the longest simulation allowed left an error of {shift:.2f} SDs")
     chain.run(10, watch)
     return Checks(size, max(simulation.mixing_sweeps for simulation in simulations), distortion, shift)
+
+
+def _wanted_distortion(pilot: Chain, active: float) -> float:
+    """An inclusion suffers less from it where it is spread over many slots, and where undecided edges have small z."""
+    state, first = pilot.state, pilot.state.model.layout.first_gated
+    information = np.median(state.guide.diagonal[first:]) / prior_curvature(state.model, first)
+    undecided_z = math.sqrt(math.log(2 + 2 * information))  # at even odds; tempering has halved the information
+    return WANTED_DISTORTION * np.clip(math.sqrt(active / 120), 1, 2) * np.clip(2.7 / undecided_z, 1, 1.7)
 
 
 def _check_distortion(distortion: float) -> None:
