@@ -23,7 +23,7 @@ lint: $(READY)
 
 # The studies take from minutes to an hour. MATERIAL is a folder that holds data/ and bench/: see docs/speed.md.
 bench: $(READY)
-	$(BIN)/python -m studies.bench $(or $(MATERIAL),$(error Set MATERIAL)) $(PARTS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m studies.bench $(or $(MATERIAL),$(error Set MATERIAL)) $(PARTS)
 
 validate: $(READY)
 	$(BIN)/python -m studies.validation $(or $(MATERIAL),$(error Set MATERIAL))/data

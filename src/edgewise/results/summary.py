@@ -11,7 +11,7 @@ from edgewise.sampling.run import Run
 
 WIDTH = 110
 SHOWN_PAIRS = 10
-SHOWN_NOTES = 3
+SHOWN_NOTES = 5
 SAMPLERS = {"nuts": "NUTS", "gibbs": "collapsed Gibbs", "metropolis": "adaptive Metropolis"}
 
 
@@ -33,7 +33,7 @@ def describe_table(table: Table) -> list[str]:
     lines = [_shorten(f"{kind.title()} ({len(names):,}): {', '.join(names)}", 2) for kind, names in kinds.items()]
     lines += [_shorten(note, 2) for note in table.notes[:SHOWN_NOTES]]
     if len(table.notes) > SHOWN_NOTES:
-        lines.append(f"{len(table.notes) - SHOWN_NOTES} more notes are in `notes`, and in `edgewise inspect`.")
+        lines.append(f"`notes` and `edgewise inspect` give all {len(table.notes)} notes.")
     return lines
 
 

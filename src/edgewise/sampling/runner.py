@@ -103,6 +103,7 @@ def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run
             if drawn >= run.goal:
                 run = _end_round(so_far())
                 if run.complete:
+                    show(f"Drew {drawn:,}", drawn, drawn)
                     return run
             if drawn and stop.requested:
                 return so_far()
