@@ -93,6 +93,7 @@ def _features(table, folder):
     """Each feature's time, for one chain of 500 draws unless it says otherwise."""
     quick = {"chains": 1, "draws": 500, "seed": 1}
     gappy = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
+    halves = table.iloc[:, :30].assign(half=table.index % 2)
     priors = {
         "Cauchy slab": {"weights": ew.Cauchy()},
         "beta-prime slab": {"weights": ew.BetaPrime()},
@@ -121,7 +122,7 @@ def _features(table, folder):
     ]
     jobs = {name: lambda own=own: ew.fit(table, **quick, **own).edges() for name, own in fits.items()} | {
         "a tenth missing": lambda: ew.fit(gappy, **quick).edges(),
-        "compare two halves": lambda: repr(ew.compare(table.assign(half=table.index % 2), "half", **quick)),
+        "compare halves, up to 30 columns": lambda: repr(ew.compare(halves, "half", **quick)),
         "edges": fit.edges,
         "nodes": fit.nodes,
         "save": lambda: fit.save(folder / "fit.nc"),
