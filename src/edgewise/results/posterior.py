@@ -42,7 +42,7 @@ class Pairs:
         """Draws (chain after chain) × pairs, in standard scores. A draw stores exactly the edges that it holds."""
         draws = [chain.draws for chain in run.chains]
         columns = np.argsort(self.place).astype(np.int32)[np.concatenate([own.pairs for own in draws])]
-        ends = np.append(0, np.cumsum([own.counts for own in draws]))
+        ends = np.append(0, np.cumsum([own.counts for own in draws])).astype(np.int32)  # or SciPy widens `columns`
         values = np.concatenate([own.values @ loading for own in draws])
         return sparse.csr_array((values, columns, ends), shape=(len(ends) - 1, len(self)))
 
