@@ -59,7 +59,8 @@ class Contrasts:
         if isinstance(self.spec.priors.edges, FixedCount) or (self.prior_inclusion == 1).any() or self.spec.fixed.all():
             return math.nan
         draws = [chain.draws for chain in self.run.chains]
-        posterior = log_empty_probability(revive(self.run, self.run.chains[0]), draws, max(self.run.draws // 5, 100))
+        iterations = max(self.run.draws, 500) // min(5 + len(self.pairs) // 35, 12)  # on one core, so fewer if dear
+        posterior = log_empty_probability(revive(self.run, self.run.chains[0]), draws, iterations)
         if stated is not None and self.spec.layout.q < 2:
             prior = np.log1p(-self.prior_inclusion).sum()
         else:
