@@ -93,7 +93,7 @@ def test_hovering_gives_the_numbers(page, awkward):
 def test_a_comparison_has_its_own_page(chromium, awkward_rows, tmp_path):
     comparison = ew.compare(awkward_rows.assign(g=["<u>", "v"] * 200), "g", draws=50, **QUICK)
     text = words(comparison, tmp_path)
-    for phrase in ("Undecided does not mean the same", "v - <u>", "Bayes factor for any difference", "SD 0.5) prior"):
+    for phrase in ("Undecided does not mean the same", "v - <u>", "Bayes factor for any difference", "SD 1) prior"):
         assert phrase in text
     chromium.open(tmp_path / "report.html")
     assert chromium.texts(".tabs button") == ["Differences: v - <u>", "Evidence", "Group <u>", "Group v"]
