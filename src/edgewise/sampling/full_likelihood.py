@@ -61,9 +61,9 @@ def warm_up_full(
         FieldSimulation(group, own.field.rows.scores, own.field.rows.repeats, rng, watch)
         for group, own in zip(model.groups, pilot.state.model.groups, strict=True)
     ]
-    wanted = _wanted_distortion(pilot, model.layout.first_gated + inclusion.sum())
+    wanted = _wanted_distortion(pilot, active)
     expected = active * (0.5 + 5 * active / rows)  # the squared distortion times the size, on typical data
-    size = _sample_size(min(model.layout.groups * expected / wanted**2, MOST_STATES / 2))
+    size = _sample_size(min(expected / wanted**2, MOST_STATES / 2))
     for attempt in range(MOST_CENTRES):
         effective = _centre_sample(model, simulations, centre, size, must_mix=attempt > 0)
         draws = run_window(chain, centre, inclusion, window, watch, EARLY_DEPTH)
@@ -77,7 +77,7 @@ def warm_up_full(
         _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
         if distortion < 1.3 * wanted or size == MOST_STATES:
             break
-        size = _sample_size(size * min((distortion / wanted) ** 2, 4))  # one wild draw can inflate it
+        size = _sample_size(size * (distortion / wanted) ** 2)
     else:
         raise CheckFailed(f"the simulation's centre had not settled after {MOST_CENTRES} moves")
 
