@@ -1,11 +1,10 @@
 """The functions that users call."""
 
 import os
-import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from edgewise.arguments import MOST_CHAINS, check_memory, make_settings, make_spec, whole
+from edgewise.arguments import MOST_CHAINS, check_memory, make_seed, make_settings, make_spec, whole
 from edgewise.compared import Comparison
 from edgewise.data.load import empty_table, load_groups, load_table
 from edgewise.fitted import Fit
@@ -134,7 +133,7 @@ def select_subset(
         draws=draws,
         warmup=draws // 10 if warmup is None else whole("warmup", warmup, 0),
         chains=whole("chains", chains, 1, MOST_CHAINS),
-        seed=secrets.randbits(32) if seed is None else whole("seed", seed, 0, 2**63 - 1),
+        seed=make_seed(seed),
         jobs=_jobs(jobs),
     )
 

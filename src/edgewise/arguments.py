@@ -90,11 +90,12 @@ def make_settings(
         raise DataError(f'normaliser="exact" sums over at most {MOST_EXACT_STATES:,} states, and these data have more.')
     if warmup is None:
         warmup = 30 if sampler == "gibbs" and spec.layout.q > 300 else WARMUP[sampler]
-    seed = secrets.randbits(32) if seed is None else seed
     chains = whole("chains", chains, 1, MOST_CHAINS)
-    return Settings(
-        likelihood, normaliser, sampler, chains, whole("warmup", warmup, 0), whole("seed", seed, 0, 2**63 - 1)
-    )
+    return Settings(likelihood, normaliser, sampler, chains, whole("warmup", warmup, 0), make_seed(seed))
+
+
+def make_seed(seed: int | None) -> int:
+    return secrets.randbits(32) if seed is None else whole("seed", seed, 0, 2**63 - 1)
 
 
 def whole(name: str, value: Any, least: int, most: int = 10**9) -> int:

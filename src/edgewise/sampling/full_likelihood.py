@@ -69,9 +69,7 @@ def warm_up_full(
         draws = run_window(chain, centre, inclusion, window, watch, EARLY_DEPTH)
         centre, inclusion = summarise_window(chain, draws)
         with posed(model, centre):
-            if (_effective(model) < 0.7 * effective).any() or any(
-                own.mixing_sweeps >= MOST_SWEEPS for own in simulations
-            ):
+            if (_effective(model) < 0.7 * effective).any() or _mixing_sweeps(simulations) >= MOST_SWEEPS:
                 continue
         _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 4), 0.05)
         _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
@@ -90,7 +88,7 @@ def warm_up_full(
     if not shift <= MOST_SHIFT:
         raise CheckFailed(f"the longest simulation allowed left an error of {shift:.2f} SDs")
     chain.run(10, watch)
-    return Checks(size, max(simulation.mixing_sweeps for simulation in simulations), distortion, shift)
+    return Checks(size, _mixing_sweeps(simulations), distortion, shift)
 
 
 def _wanted_distortion(pilot: Chain, active: float) -> float:
@@ -149,10 +147,7 @@ def _centre_sample(
         evaluate(model)
         effective = _effective(model)
     # With many rows, the sample's own noise would mislead the chain.
-    if (
-        max(group.data.rows for group in model.groups) > size / 10
-        and max(own.mixing_sweeps for own in simulations) < MOST_SWEEPS
-    ):
+    if max(group.data.rows for group in model.groups) > size / 10 and _mixing_sweeps(simulations) < MOST_SWEEPS:
         _correct(model, simulations, [centre] * 2, 0.15)
     evaluate(model)
     for group in model.groups:  # never above where the chain stands, so that it can find its way in
@@ -173,6 +168,10 @@ def _correct(
     ]
     shift, distortion = np.max(errors, axis=0).tolist()
     return shift, distortion
+
+
+def _mixing_sweeps(simulations: list[FieldSimulation]) -> int:
+    return max(simulation.mixing_sweeps for simulation in simulations)
 
 
 def _effective(model: Model) -> Vector:
