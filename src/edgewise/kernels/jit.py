@@ -20,7 +20,7 @@ def _cache_folder() -> Path | None:
     """A folder named after all kernel sources, since Numba notices changes only to a function's own file."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     key = hashlib.sha256(
-        b"".join(source for source in sources if re.search(rb"@kernel|@inline|@merged|Struct", source))
+        b"".join(source for source in sources if re.search(rb"@kernel|@inline|@merged|@intrinsic|Struct", source))
     )
     folder = Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / key.hexdigest()[:16]
     try:

@@ -11,15 +11,7 @@ from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Struct, Vecto
 from edgewise.kernels.vector import add_scaled, copy, dot
 from edgewise.model.layout import Layout
 from edgewise.model.network import Data, Network
-from edgewise.model.normaliser import (
-    States,
-    add_energy,
-    expected_product,
-    expected_share,
-    log_normaliser,
-    make_states,
-    start_energy,
-)
+from edgewise.model.normaliser import States, add_terms, expected_product, log_normaliser, make_states, measure_moments
 from edgewise.model.pseudolikelihood import (
     Rows,
     conditional_pair_slope,
@@ -49,14 +41,14 @@ class Field(Struct):
     changes: Vector
 
 
-def make_field(layout: Layout, scores: Matrix, missing: IndexMatrix, power: float | None) -> Field:
+def make_field(layout: Layout, scores: Matrix, centers: Vector, missing: IndexMatrix, power: float | None) -> Field:
     p, categories = layout.p, layout.categories.max(initial=1)
     full = power is None and p > 1 and len(scores) > 0
     return Field(
         full=full,
         power=power if power and p > 1 else 1.0,  # one variable's conditional is its likelihood
         rows=make_rows(scores[:0], missing[:0], categories) if full else make_rows(scores, missing, categories),
-        states=make_states(np.zeros((p, 0), np.float32), np.zeros(0), np.ones(0), categories),
+        states=make_states(np.zeros((p, 0), np.float32), np.zeros(0), np.ones(0), layout.categories, centers),
         categories=layout.categories,
         **{name: np.zeros((p, categories)) for name in ("thresholds", "kept_thresholds", "threshold_slopes")},
         **{name: np.zeros((p, p)) for name in ("coupling", "kept_coupling")},
@@ -69,15 +61,13 @@ def make_field(layout: Layout, scores: Matrix, missing: IndexMatrix, power: floa
 def update_field(field: Field, network: Network, induced: Matrix, data: Data, touched: Indices, fresh: bool) -> None:
     """Follow a change to the `touched` variables. If `fresh`, start from nothing and find the thresholds' slopes."""
     states, p = field.states, len(field.categories)
-    if field.full:
-        start_energy(states, fresh)
-        field.linear = 0.0 if fresh else field.kept_linear
+    field.linear = 0.0 if fresh else field.kept_linear
     for s in touched:
         _read_parameters(field, network, induced, s, data.centers[s], fresh)
         size = field.categories[s]
         if field.full:
             changes = field.threshold_changes[:size]
-            add_energy(states, s, changes, field.changes[:s], data.centers[s])
+            add_terms(states.terms, s, changes, field.changes[:s])
             offset = dot(changes, states.count_offset[s]) + 2 * dot(field.changes[:s], states.pair_offset[s])
             field.linear += dot(changes, data.counts[s]) + 2 * dot(field.changes[:s], data.xx[s]) - data.rows * offset
         else:
@@ -86,7 +76,7 @@ def update_field(field: Field, network: Network, induced: Matrix, data: Data, to
             if fresh:
                 conditional_threshold_slopes(field.rows, data.counts[s], field.threshold_slopes[s, :size])
     if field.full:
-        field.log_likelihood = field.linear - data.rows * log_normaliser(states)
+        field.log_likelihood = field.linear - data.rows * log_normaliser(states, fresh)
     else:
         field.log_likelihood = 0.0
         for s in range(p):
@@ -138,12 +128,14 @@ def pair_slope(field: Field, data: Data, s: int, t: int) -> float:
 @kernel
 def finish_threshold_slopes(field: Field, data: Data) -> None:
     """Complete `threshold_slopes` after a fresh update."""
+    if field.full:
+        measure_moments(field.states)
     for s in range(len(field.categories)):
         slopes = field.threshold_slopes[s]
         slopes[0] = 0.0
         for c in range(1, field.categories[s]):
             if field.full:
-                slopes[c] = data.counts[s, c] - data.rows * expected_share(field.states, s, c, data.centers[s])
+                slopes[c] = data.counts[s, c] - data.rows * field.states.counts[s, c]
             else:
                 slopes[c] *= field.power
             slopes[0] -= slopes[c]  # they sum to zero

@@ -104,7 +104,7 @@ def _make_group(spec: Spec, index: int, power: float | None) -> Group:
         network=make_network(layout),
         data=make_data(table, layout, scores, centers, missing),
         gaussian=make_gaussian(layout.p, layout.q, table.rows, spec.priors.tilt_for(layout.q) / layout.groups),
-        field=make_field(layout, scores[:, : layout.p], missing, power),
+        field=make_field(layout, scores[:, : layout.p], centers, missing, power),
         main_prior=make_main_effect_prior(layout, spec.shear(index)),
     )
 

@@ -8,7 +8,7 @@ Scores x and values y are centred. A constant 1 follows x as score number p, so 
 import numpy as np
 
 from edgewise.data.table import Table
-from edgewise.kernels.structs import IndexMatrix, Matrix, Scores, Struct, Vector
+from edgewise.kernels.structs import IndexMatrix, Matrix, Struct, Vector
 from edgewise.model.layout import Layout
 
 
@@ -70,7 +70,7 @@ def make_data(table: Table, layout: Layout, scores: Matrix, centers: Vector, mis
     return Data(
         rows=table.rows,
         centers=centers,
-        counts=category_counts(scores[:, :p].T, centers, layout.categories.max(initial=1)),
+        counts=_category_counts(scores[:, :p].T, centers, layout.categories.max(initial=1)),
         xx=xx,
         xy=x.T @ y,
         yy=np.ascontiguousarray(yy),
@@ -80,9 +80,9 @@ def make_data(table: Table, layout: Layout, scores: Matrix, centers: Vector, mis
     )
 
 
-def category_counts(scores: Matrix | Scores, centers: Vector, categories: int, weights: Vector | None = None) -> Matrix:
+def _category_counts(scores: Matrix, centers: Vector, categories: int) -> Matrix:
     """How often each variable, a row of `scores`, takes each category."""
     counts = np.zeros((len(scores), categories))
     for s, row in enumerate(scores):
-        counts[s] = np.bincount(np.rint(row + centers[s]).astype(np.int64), weights, categories)
+        counts[s] = np.bincount(np.rint(row + centers[s]).astype(np.int64), minlength=categories)
     return counts

@@ -1,7 +1,7 @@
 """The discrete field's normaliser as a weighted sum over states: every state, or an importance sample of them.
 
-These loops are bound by memory, so states and their shares are float32. Each state's energy is summed in float64:
-its rounding errors average out over the states, where one in the normaliser would be multiplied by the rows.
+States and their shares are float32, which halves the time. Each state's energy is summed in float64: its rounding
+errors average out over the states, where one in the normaliser would be multiplied by the rows.
 """
 
 import math
@@ -9,10 +9,24 @@ import math
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned, whole_lines
-from edgewise.kernels.vector import add_scaled, copy, exp, total
+from edgewise.kernels.lanes import FOLDED, WIDTH, fold_into, load, store, where_equal, zeros
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector, aligned
+from edgewise.kernels.vector import exp, total
 
-TILE = 2048  # states whose partial sums stay in the fastest cache
+
+class Terms(Struct):
+    """What a trial adds to the energy, listed so that one pass over the states can apply it all."""
+
+    count: int = 0
+    variables: Indices
+    # By variable:
+    categories: Indices
+    levels: Scores  # each category's score
+    thresholds: Scores
+    has_thresholds: Indices
+    degrees: Indices
+    partners: IndexMatrix  # the variables before it whose coupling changes
+    couplings: Scores  # twice those changes
 
 
 class States(Struct):
@@ -28,78 +42,77 @@ class States(Struct):
     pair_offset: Matrix
     least_effective: float = 0.0  # below this effective size the sample says nothing, and the density is zero
     effective: float = 0.0
+    terms: Terms
     energy: Matrix  # side × state
-    shares: Scores  # of the normaliser
+    shares: Scores  # in proportion to those of the normaliser
+    masses: Vector  # their sum on each side
     kept: int = 0
     live: int = 0
-    work: Scores
+    # From `measure_moments`, while `measured` holds:
+    measured: bool = False
+    counts: Matrix
+    products: Matrix  # NaN for a pair that it left out
+    sums: Scores
 
 
-def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: int) -> States:
-    p, count = len(scores), whole_lines(len(base))
-    state = np.resize(np.arange(len(base)), count)  # the first few stand twice, and split their weight
+def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: Indices, centers: Vector) -> States:
+    p, widest = len(scores), categories.max(initial=1)
+    blocks = -(-len(base) // WIDTH) | (len(base) > 0)  # an odd number, or all rows would share the same cache sets
+    state = np.resize(np.arange(len(base)), blocks * WIDTH)  # the first few stand twice, and split their weight
     copies = np.bincount(state)[state]
+    terms = Terms(
+        **{name: np.zeros(p, np.int64) for name in ("variables", "has_thresholds", "degrees")},
+        categories=categories,
+        levels=(np.arange(widest) - centers[:, None]).astype(np.float32),
+        thresholds=np.zeros((p, widest), np.float32),
+        partners=np.zeros((p, p), np.int64),
+        couplings=np.zeros((p, p), np.float32),
+    )
     return States(
         scores=aligned(scores[:, state].astype(np.float32)),
         base=aligned(base[state] - np.log(copies)),
         sizes=aligned(copies / worth[state]),
-        count_offset=np.zeros((p, categories)),
-        pair_offset=np.zeros((p, p)),
-        energy=aligned(np.zeros((2, count))),
-        shares=aligned(np.zeros((2, count), np.float32)),
-        work=aligned(np.zeros((2, TILE), np.float32)),
+        **{name: np.zeros((p, widest)) for name in ("count_offset", "counts")},
+        **{name: np.zeros((p, p)) for name in ("pair_offset", "products")},
+        terms=terms,
+        energy=aligned(np.zeros((2, len(state)))),
+        shares=aligned(np.zeros((2, len(state)), np.float32)),
+        masses=np.ones(2),
+        sums=aligned(np.zeros((p * widest + p * p // 2, FOLDED), np.float32)),
     )
 
 
 def all_states(categories: Indices, centers: Vector) -> States:
     codes = np.indices(tuple(categories)).reshape(len(categories), -1)
     count = codes.shape[1]
-    return make_states(codes - centers[:, None], np.zeros(count), np.ones(count), categories.max())
+    return make_states(codes - centers[:, None], np.zeros(count), np.ones(count), categories, centers)
 
 
 @kernel
-def start_energy(states: States, fresh: bool) -> None:
-    states.live = 1 - states.kept
-    copy(states.energy[states.live], states.base if fresh else states.energy[states.kept])
+def add_terms(terms: Terms, s: int, threshold_changes: Vector, changes: Vector) -> None:
+    """List the changes to one variable's thresholds, and to its couplings with the variables before it.
 
-
-@kernel
-def add_energy(states: States, s: int, threshold_changes: Vector, changes: Vector, center: float) -> None:
-    """Add the changes to one variable's thresholds, and to its couplings with the variables before it.
-
-    The changes are rounded to float32 in place, so that the caller's linear term can match them exactly.
+    They are rounded to float32 in place, so that the caller's linear term can match them exactly.
     """
-    if not (_round(threshold_changes) | _round(changes)):
-        return
-    for start in range(0, len(states.base), TILE):
-        own, energy = states.scores[s, start : start + TILE], states.energy[states.live, start : start + TILE]
-        rest, alone = states.work[0, : len(own)], states.work[1, : len(own)]
-        for i in range(len(own)):
-            rest[i] = alone[i] = 0.0
-        for c in range(len(threshold_changes)):
-            change, score = np.float32(threshold_changes[c]), np.float32(c - center)
-            for i in range(len(own) if change else 0):
-                alone[i] += change if own[i] == score else np.float32(0.0)
-        for t in range(len(changes)):
-            if changes[t] != 0:
-                add_scaled(rest, np.float32(2 * changes[t]), states.scores[t, start:])
-        for i in range(len(own)):
-            energy[i] += alone[i] + float(own[i]) * rest[i]
+    terms.has_thresholds[s] = terms.degrees[s] = 0
+    for c in range(len(threshold_changes)):
+        terms.thresholds[s, c] = threshold_changes[c] = np.float32(threshold_changes[c])
+        terms.has_thresholds[s] |= threshold_changes[c] != 0
+    for t in range(len(changes)):
+        changes[t] = np.float32(changes[t])
+        terms.partners[s, terms.degrees[s]], terms.couplings[s, terms.degrees[s]] = t, 2 * changes[t]
+        terms.degrees[s] += changes[t] != 0
+    if terms.has_thresholds[s] or terms.degrees[s]:
+        terms.variables[terms.count] = s
+        terms.count += 1
 
 
 @kernel
-def _round(values: Vector) -> bool:
-    """Round to float32, and say whether any value is nonzero."""
-    nonzero = False
-    for i in range(len(values)):
-        values[i] = np.float32(values[i])
-        nonzero |= values[i] != 0
-    return nonzero
-
-
-@kernel
-def log_normaliser(states: States) -> float:
+def log_normaliser(states: States, fresh: bool) -> float:
+    """Apply the listed terms to the kept side, or if `fresh` to parameters of zero."""
+    states.live, states.measured = 1 - states.kept, False
     energy, shares, sizes = states.energy[states.live], states.shares[states.live], states.sizes
+    _add_energy(states.terms, states.scores, states.base if fresh else states.energy[states.kept], energy)
     level = total(energy) / len(energy)
     for _ in range(2):
         mass = squares = 0.0
@@ -107,32 +120,79 @@ def log_normaliser(states: States) -> float:
             share = exp(energy[i] - level)
             mass += share
             squares += share * share * sizes[i]
-            shares[i] = share
+            shares[i] = share if share > 1e-25 else 0.0  # denormals are slow
         if mass < 1e30:  # or else float32 overflowed, which the right level mends
             break
         level += math.log(mass)
-    scale = np.float32(1 / mass)
-    for i in range(len(shares)):
-        shares[i] = (
-            shares[i] * scale if shares[i] * scale > np.float32(1e-25) else np.float32(0.0)
-        )  # denormals are slow
-    states.effective = mass * mass / squares
+    states.masses[states.live], states.effective = mass, mass * mass / squares
     return level + math.log(mass) if states.effective >= states.least_effective else math.inf
 
 
 @kernel
-def expected_share(states: States, s: int, c: int, center: float) -> float:
-    shares, own, score = states.shares[states.live], states.scores[s], np.float32(c - center)
-    result = np.float32(0.0)
-    for i in range(len(shares)):
-        result += shares[i] if own[i] == score else np.float32(0.0)
-    return result + states.count_offset[s, c]
+def _add_energy(terms: Terms, scores: Scores, before: Vector, after: Vector) -> None:
+    levels, thresholds, partners, couplings = terms.levels, terms.thresholds, terms.partners, terms.couplings
+    for start in range(0, len(before), WIDTH):
+        energy = load(before, start)
+        for s in terms.variables[: terms.count]:
+            own, alone, rest = load(scores[s], start), zeros(), zeros()
+            for c in range(terms.categories[s] * terms.has_thresholds[s]):
+                if thresholds[s, c] != 0:
+                    alone = where_equal(own, levels[s, c], thresholds[s, c], alone)
+            for k in range(terms.degrees[s]):
+                rest += load(scores[np.uint64(partners[s, k])], start) * couplings[s, k]
+            energy += alone + own * rest
+        store(after, start, energy)
+    terms.count = 0
+
+
+@kernel
+def measure_moments(states: States) -> None:
+    """After a fresh trial: the expected category shares, and the products of coupled pairs, all in one pass."""
+    terms, scores, sums, shares = states.terms, states.scores, states.sums, states.shares[states.live]
+    levels, partners, categories, degrees = terms.levels, terms.partners, terms.categories, terms.degrees
+    sums[: categories.sum() + degrees.sum()] = 0.0
+    for start in range(0, len(shares), WIDTH):
+        share, row = load(shares, start), 0
+        for s in range(len(scores)):
+            own = load(scores[s], start)
+            for c in range(1, categories[s]):
+                fold_into(sums[row], where_equal(own, levels[s, c], share, 0.0))
+                row += 1
+            weighted = share * own
+            for k in range(degrees[s]):
+                fold_into(sums[row], weighted * load(scores[np.uint64(partners[s, k])], start))
+                row += 1
+    states.products[:], states.measured, row = math.nan, True, 0
+    for s in range(len(scores)):
+        states.counts[s, 0] = 1.0
+        for c in range(1, categories[s]):
+            states.counts[s, c] = _mean(states, sums[row]) + states.count_offset[s, c]
+            states.counts[s, 0] -= states.counts[s, c]
+            row += 1
+        for t in partners[s, : degrees[s]]:
+            states.products[s, t] = states.products[t, s] = _mean(states, sums[row]) + states.pair_offset[s, t]
+            row += 1
 
 
 @kernel
 def expected_product(states: States, s: int, t: int) -> float:
+    if states.measured and not math.isnan(states.products[s, t]):
+        return states.products[s, t]
     shares, own, other = states.shares[states.live], states.scores[s], states.scores[t]
     result = np.float32(0.0)
     for i in range(len(shares)):
         result += shares[i] * own[i] * other[i]
-    return result + states.pair_offset[s, t]
+    return result / states.masses[states.live] + states.pair_offset[s, t]
+
+
+@kernel
+def measure_all_moments(states: States) -> None:
+    measure_moments(states)
+    for s in range(len(states.products)):
+        for t in range(s):
+            states.products[s, t] = expected_product(states, s, t)
+
+
+@kernel
+def _mean(states: States, sums: Vector) -> float:
+    return total(sums) / states.masses[states.live]

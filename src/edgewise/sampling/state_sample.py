@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from edgewise.kernels.structs import Matrix, Scores, Vector, aligned
 from edgewise.model.model import Group
-from edgewise.model.network import category_counts
-from edgewise.model.normaliser import States, make_states
+from edgewise.model.normaliser import States, make_states, measure_all_moments
 from edgewise.model.pseudolikelihood import distinct_rows
 from edgewise.sampling.chain import Watch
 from edgewise.sampling.field_gibbs import LANES, Simulator, make_simulator, sweep_field
@@ -24,17 +23,27 @@ BATCHES = 6  # of consecutive probes, which are correlated
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    """The field at one parameter vector, and how the sample's states are weighted there."""
+    """The field at one parameter vector, how the sample's states are weighted there, and their mean statistics."""
 
     thresholds: Matrix
     coupling: Matrix
     shares: Vector
+    counts: Matrix
+    products: Matrix  # below the diagonal
 
     @staticmethod
     def of(group: Group) -> "Probe":
-        field = group.field
-        shares = field.states.shares[field.states.live].astype(float)
-        return Probe(field.thresholds.copy(), field.coupling.copy(), shares / shares.sum())
+        """Of a group that has just been evaluated."""
+        field, states = group.field, group.field.states
+        measure_all_moments(states)
+        shares = states.shares[states.live].astype(float)
+        return Probe(
+            field.thresholds.copy(),
+            field.coupling.copy(),
+            shares / shares.sum(),
+            states.counts - states.count_offset,
+            np.tril(states.products - states.pair_offset, -1),
+        )
 
 
 class FieldSimulation:
@@ -70,7 +79,7 @@ class FieldSimulation:
         kept = np.flatnonzero(np.diff(np.floor(np.cumsum([self.rng.random(), *chances]))))
         energy = thresholds[cells].sum(axis=1) + np.einsum("is,is->i", states @ centre.coupling, states)
         base, worth = np.log(repeats / chances) - energy, np.where(chances < 1, 1.0, repeats)
-        return make_states(states[kept].T, base[kept], worth[kept], thresholds.shape[1])
+        return make_states(states[kept].T, base[kept], worth[kept], self.group.field.categories, data.centers)
 
     def correct(self, probes: list[Probe], tolerance: float, most_updates: float) -> tuple[float, float]:
         """Make the sample's expectations right on average over `probes`, by simulating the field at each.
@@ -100,16 +109,12 @@ class FieldSimulation:
 
     def _errors(self, probe: Probe, sweeps: int) -> Matrix:
         """The simulated less the sample's mean statistics, from two independent runs."""
-        scores, centers = self.group.field.states.scores, self.group.data.centers
-        counts = category_counts(scores, centers, probe.thresholds.shape[1], probe.shares)
-        products = np.tril((scores * probe.shares) @ scores.T.astype(float), -1)
-        errors = []
+        scores, expected, errors = self.group.field.states.scores, np.append(probe.counts, probe.products), []
         for _ in range(2):
             simulator, tile = self._simulator(probe.thresholds, probe.coupling), self._resample(scores, probe.shares)
             self._sweep(simulator, tile, self.mixing_sweeps // 2 + 2, False)  # it starts nearly right
             self._sweep(simulator, tile, sweeps, True)
-            tallied = sweeps * LANES
-            errors.append(np.append(simulator.counts / tallied - counts, simulator.products / tallied - products))
+            errors.append(np.append(simulator.counts, simulator.products) / (sweeps * LANES) - expected)
         return np.array(errors)
 
     def measure_mixing(self, centre: Probe) -> int:
