@@ -26,14 +26,15 @@ def groups(model, rng, weights, rows):
     return replace(model, samples=tuple(simulate(*own, rng) for own in zip(networks, rows, strict=True)))
 
 
-def assert_comparison_matches(comparison, exact, stated):
+def assert_comparison_matches(comparison, model, exact, stated, rng):
     table, columns = comparison.differences(), exact.edges(stated, False)
     table = table[table.contrast == f"{comparison.groups[-1]} - {comparison.groups[0]}"]
     assert_matches_oracle(table, columns)
     prior, error = mean_and_error(columns["prior"])
     assert_within(expit(logit(table.inclusion) - table.log_bayes_factor), prior, np.hypot(error, 0.003))
-    any_difference = logit(exact.prior(stated, False)[:, 0]) - logit(exact.posterior(stated, False)[:, 0])
-    truth, error = mean_and_error(any_difference)
+    factors = exact.log_any_difference(model, stated, rng)
+    truth, error = mean_and_error(-np.log(np.exp(-factors).mean(axis=1)))
+    error = np.hypot(error, factors.mean(axis=0).std() * (1 / 4 + 1 / 8) ** 0.5)  # each side draws a few networks
     # "No difference" is counted where it was drawn 200 times. Elsewhere it is integrated, with an SD of 0.4 over seeds.
     visits = sum(np.count_nonzero(own.draws.counts == 0) for own in comparison.run.chains)
     assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 200**-0.5 if visits >= 200 else 0.4))
@@ -44,16 +45,17 @@ def assert_comparison_matches(comparison, exact, stated):
 def test_two_tiny_groups_match_enumeration(kind, second_weight, rng):
     model = groups(KINDS[kind], rng, (0.15, second_weight), (70, 30))
     exact = enumerate_graphs(model, rng)
-    assert_comparison_matches(bridge.fit(model, draws=2000), exact, 1)
-    assert_comparison_matches(bridge.fit(model, draws=5000, sampler="metropolis"), exact, 1)
+    assert_comparison_matches(bridge.fit(model, draws=2000), model, exact, 1, rng)
+    assert_comparison_matches(bridge.fit(model, draws=5000, sampler="metropolis"), model, exact, 1, rng)
     counts, priors = exact.graphs.sum(axis=1), ew.Priors(edges=ew.BetaBernoulli(1, 2))
-    assert_comparison_matches(bridge.fit(model, draws=2000, priors=priors), exact, beta(1 + counts, 5 - counts))
+    learned = bridge.fit(model, draws=2000, priors=priors)
+    assert_comparison_matches(learned, model, exact, beta(1 + counts, 5 - counts), rng)
 
 
 @pytest.mark.parametrize("kind", ["ordinal", "gaussian"])
 def test_three_tiny_groups_match_enumeration(kind, rng):
     model = groups(KINDS[kind], rng, (0.2, 0.2, -0.1), (60, 30, 40))
-    assert_comparison_matches(bridge.fit(model, draws=2000), enumerate_graphs(model, rng, draws=600), 1)
+    assert_comparison_matches(bridge.fit(model, draws=2000), model, enumerate_graphs(model, rng, draws=600), 1, rng)
 
 
 @pytest.mark.parametrize("count", [2, 3])
@@ -103,6 +105,11 @@ def test_groups_that_differ_only_in_level_and_scale_are_the_same(kind, rng):
     verdicts = comparison.differences().verdict
     assert not verdicts.eq("different").any()
     assert verdicts.eq("same").mean() > 0.5
+    assert comparison.log_bayes_factor < 0
+
+
+def test_small_groups_of_many_continuous_variables_are_not_said_to_differ(rng):
+    comparison = bridge.fit(groups(Model(q=24), rng, (0.1, 0.1), (50, 50)), draws=100)
     assert comparison.log_bayes_factor < 0
 
 

@@ -203,7 +203,7 @@ def test_the_running_covariance_does_not_drift(rng):
         keep = bool(np.log(rng.random()) < trial(model))
         settle(model, keep)
         accepted += keep
-    precision, gaussian = model.groups[0].network.precision, model.groups[0].gaussian
+    precision, covariance = model.groups[0].network.precision, model.groups[0].gaussian.covariance
     assert accepted > 5000
-    assert_allclose(gaussian.covariance, np.linalg.inv(precision), atol=1e-9)
-    assert gaussian.log_det == pytest.approx(np.linalg.slogdet(precision)[1], abs=1e-9)
+    assert_allclose(covariance.matrix[:, :12], np.linalg.inv(precision), atol=1e-9)
+    assert covariance.log_det == pytest.approx(np.linalg.slogdet(precision)[1], abs=1e-9)

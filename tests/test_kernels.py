@@ -10,8 +10,8 @@ from numpy.random import Generator
 from numpy.testing import assert_allclose
 from scipy import special
 
-from edgewise.kernels import vector
-from edgewise.kernels.matrix import cholesky, invert, replace_column
+from edgewise.kernels import inverse, lanes, vector
+from edgewise.kernels.matrix import cholesky, invert
 from edgewise.kernels.structs import Matrix, Struct, Vector
 
 
@@ -59,29 +59,54 @@ def test_an_index_is_drawn_in_proportion_to_its_weight():
 
 @pytest.mark.parametrize("size", [1, 2, 3, 8, 33])
 def test_factor_inverse_and_determinant(size, rng):
-    matrix, (inverse, lower) = positive_definite(size, rng), np.zeros((2, size, size))
-    assert invert(matrix, inverse, lower) == pytest.approx(np.linalg.slogdet(matrix)[1])
+    matrix, (result, lower) = positive_definite(size, rng), np.zeros((2, size, size))
+    assert invert(matrix, result, lower) == pytest.approx(np.linalg.slogdet(matrix)[1])
     assert_allclose(lower, np.linalg.cholesky(matrix), atol=1e-10)
-    assert_allclose(inverse, np.linalg.inv(matrix), atol=1e-10)
+    assert_allclose(result, np.linalg.inv(matrix), atol=1e-10)
 
 
 @pytest.mark.parametrize("corner", [2.0, 1.0, math.nan])
 def test_a_matrix_that_is_not_positive_definite_is_noticed(corner):
-    matrix, (inverse, lower) = np.array([[1.0, corner], [corner, 1.0]]), np.zeros((2, 2, 2))
+    matrix, (result, lower) = np.array([[1.0, corner], [corner, 1.0]]), np.zeros((2, 2, 2))
     assert not cholesky(matrix, lower, 2)
-    assert invert(matrix, inverse, lower) == -math.inf
+    assert invert(matrix, result, lower) == -math.inf
 
 
-@pytest.mark.parametrize("gap", [math.nan, 0.7])
-@pytest.mark.parametrize("column", [0, 2, 5])
-def test_replacing_a_column_keeps_the_inverse(column, gap, rng):
-    precision = positive_definite(6, rng)
-    covariance, before = np.linalg.inv(precision), np.linalg.slogdet(precision)[1]
-    precision[column] = precision[:, column] = np.where(np.arange(6) == column, 9, [0.3, 0, -0.2, 0, 0.1, 0.4])
-    growth = replace_column(precision, covariance, column, gap, np.zeros((2, 6)))
-    assert_allclose(covariance, np.linalg.inv(precision), atol=1e-10)
-    assert before + growth == pytest.approx(np.linalg.slogdet(precision)[1])
-    assert math.isnan(gap) or 1 / covariance[column, column] == pytest.approx(gap)
+@pytest.mark.parametrize("steps", [1, 3, 8])
+@pytest.mark.parametrize("size", [2, 6, 70])
+def test_replacing_columns_keeps_the_inverse(size, steps, rng):
+    precision, running, product = positive_definite(size, rng), inverse.make_inverse(size, steps), np.zeros(size)
+    inverse.invert_anew(running, precision, np.zeros((size, size)))
+    for j in rng.integers(size, size=20):
+        column, gap = rng.normal(0, 0.3, size) * (rng.random(size) < 0.3), rng.uniform(0.5, 2)
+        inverse.times_without(running, j, column, product)
+        column[j] = gap + product @ column
+        precision[j] = precision[:, j] = column
+        inverse.replace_column(running, j, product, gap)
+        i, k = rng.integers(size, size=2)
+        assert inverse.entry(running, i, k) == pytest.approx(np.linalg.inv(precision)[i, k], abs=1e-9)
+    inverse.take_steps(running)
+    assert_allclose(running.matrix[:, :size], np.linalg.inv(precision), atol=1e-9)
+    assert running.log_det == pytest.approx(np.linalg.slogdet(precision)[1])
+
+
+@njit
+def _use_lanes(codes, wide, sums):
+    for start in range(0, len(codes), lanes.WIDTH):
+        own = lanes.load(codes, start)
+        chosen = lanes.where_equal(own, 2, own * own, lanes.zeros() + 0.5)
+        lanes.store(wide, start, lanes.load(wide, start) * 3 + chosen)
+        lanes.fold_into(sums, chosen)
+
+
+def test_lanes_do_what_arrays_do(rng):
+    codes = rng.integers(4, size=lanes.padded(100)).astype(np.float32)
+    wide, sums = rng.standard_normal(len(codes)), np.zeros(lanes.FOLDED, np.float32)
+    chosen = np.where(codes == 2, 4, 0.5)
+    expected = 3 * wide + chosen
+    _use_lanes(codes, wide, sums)
+    assert_allclose(wide, expected)
+    assert_allclose(sums, chosen.reshape(-1, lanes.FOLDED).sum(axis=0))
 
 
 class Leaf(Struct):

@@ -9,11 +9,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import extending, types
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 64
 FOLDED = 16  # partial sums that `fold_into` leaves
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+
+
+def padded(count: int) -> int:
+    """A row length of whole `Lanes`. An odd number of them, or all rows would compete for the same cache sets."""
+    return WIDTH * (-(-count // WIDTH) | 1) if count else 0
 
 
 class Lanes(types.Type):
@@ -72,7 +78,7 @@ def zeros(_: Any) -> Any:
 @intrinsic
 def load(_: Any, row: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, row, *values, WIDTH), align=4)
+        return builder.load(_address(context, builder, row, values[0], values[1], WIDTH), align=4)
 
     return Lanes(row.dtype)(row, types.intp), emit
 
@@ -80,7 +86,7 @@ def load(_: Any, row: Any, start: Any) -> Any:
 @intrinsic
 def store(_: Any, row: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, row, *values[:2], WIDTH), align=4)
+        builder.store(values[2], _address(context, builder, row, values[0], values[1], WIDTH), align=4)
 
     return types.void(row, types.intp, Lanes(row.dtype)), emit
 
@@ -90,7 +96,9 @@ def where_equal(_: Any, lanes: Any, number: Any, chosen: Any, otherwise: Any) ->
     """`chosen` in the lanes that equal `number`, and `otherwise` in the rest."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        own, *others = (_as_lanes(context, builder, *given, lanes) for given in zip(values, signature.args, strict=True))
+        own, *others = (
+            _as_lanes(context, builder, *given, lanes) for given in zip(values, signature.args, strict=True)
+        )
         return builder.select(builder.fcmp_ordered("==", own, others[0]), *others[1:])
 
     return lanes(lanes, number, chosen, otherwise), emit

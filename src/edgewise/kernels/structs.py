@@ -5,6 +5,7 @@ A `Struct` instead keeps a row of machine words: its numbers, and the address an
 Python owns the arrays, so kernels count no references. Kernels may assign to numbers, and into arrays.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, get_args, get_origin
 
@@ -23,7 +24,7 @@ from numba.extending import (
 )
 from numba.np.arrayobj import populate_array
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Vector = Annotated[NDArray[np.float64], np.float64, 1]
 Matrix = Annotated[NDArray[np.float64], np.float64, 2]
@@ -39,10 +40,15 @@ _NUMBERS = {float: types.float64, int: types.int64, bool: types.int64}
 
 def aligned(array: NDArray[Any]) -> NDArray[Any]:
     """A C-ordered copy that starts on a cache line. NumPy's own need not, and then every vector load straddles two."""
-    memory = np.empty(array.nbytes + CACHE_LINE, np.uint8)
-    result = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % CACHE_LINE)
+    result = aligned_zeros(array.shape, array.dtype)
     result[...] = array
     return result
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """The system gives them no memory until they are used."""
+    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
 
 
 def whole_lines(count: int) -> int:

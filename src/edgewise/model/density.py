@@ -6,11 +6,11 @@ A trial recomputes only what the change reached: for a weight between discrete v
 
 import math
 
+from edgewise.kernels.inverse import entry
 from edgewise.kernels.jit import kernel, merged
-from edgewise.kernels.matrix import invert, replace_column
-from edgewise.kernels.vector import copy_matrix, total
+from edgewise.kernels.vector import total
 from edgewise.model.field import settle_field, update_field
-from edgewise.model.gaussian import update_gaussian
+from edgewise.model.gaussian import overwrite, settle_gaussian, try_column, try_precision, update_gaussian
 from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot
 from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, Group, Journal, Model, assign, in_precision
 from edgewise.model.prior_density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
@@ -52,12 +52,10 @@ def change(model: Model, slot: int, value: float) -> None:
         journal.continuous = True
         for other in model.discrete:
             _touch(journal, other)
-        for index in range(layout.groups):
-            gaussian = model.groups[index].gaussian
-            copy_matrix(gaussian.kept_covariance, gaussian.covariance)
-            gaussian.kept_log_det = gaussian.log_det
     if s >= layout.p and layout.kind[slot] != MEAN:
         journal.column = t - layout.p if journal.column in (NO_COLUMN, t - layout.p) else MANY_COLUMNS
+    elif layout.p == 0:
+        journal.column = MANY_COLUMNS  # `try_column` holds the means still
 
 
 @kernel
@@ -80,8 +78,9 @@ def diagonal_curve(model: Model, slot: int) -> tuple[float, float]:
     """The linear and quadratic terms by which Θ_kk follows the weight −Θ_jk / 2 under `move`."""
     covariance, layout = model.groups[0].gaussian.covariance, model.layout
     j, k = layout.first[slot] - layout.p, layout.second[slot] - layout.p
-    ratio = covariance[j, k] / covariance[k, k]
-    return 4 * ratio, 4 * (covariance[j, j] - ratio * covariance[j, k])
+    between = entry(covariance, j, k)
+    ratio = between / entry(covariance, k, k)
+    return 4 * ratio, 4 * (entry(covariance, j, j) - ratio * between)
 
 
 @kernel
@@ -115,10 +114,10 @@ def settle(model: Model, keep: bool) -> None:
     if keep:
         model.kept_value = model.trial_value
     else:
-        for entry in range(journal.slot_count - 1, -1, -1):
-            assign(model, journal.slots[entry], journal.old_values[entry])
-        for entry in range(journal.flip_count):
-            s, t = journal.flips[entry, 0], journal.flips[entry, 1]
+        for i in range(journal.slot_count - 1, -1, -1):
+            assign(model, journal.slots[i], journal.old_values[i])
+        for i in range(journal.flip_count):
+            s, t = journal.flips[i, 0], journal.flips[i, 1]
             model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
     for index in range(model.layout.groups):
         group = model.groups[index]
@@ -126,9 +125,7 @@ def settle(model: Model, keep: bool) -> None:
         priors, kept = group.main_prior.by_variable, group.main_prior.kept
         for s in touched:
             priors[s] = kept[s] = priors[s] if keep else kept[s]
-        if journal.continuous and not keep:
-            copy_matrix(group.gaussian.covariance, group.gaussian.kept_covariance)
-            group.gaussian.log_det = group.gaussian.kept_log_det
+        if journal.continuous and settle_gaussian(group.gaussian, group.network, keep):
             _follow_covariance(model, group)
     for s in touched:
         journal.is_touched[s] = False
@@ -145,12 +142,13 @@ def _follow_changes(model: Model, fresh: bool) -> float:
         group = model.groups[index]
         network, gaussian, priors = group.network, group.gaussian, group.main_prior
         if column == MANY_COLUMNS:
-            gaussian.log_det = invert(network.precision, gaussian.covariance, gaussian.lower)
+            try_precision(gaussian, network)
         elif column != NO_COLUMN:
-            gaussian.log_det += replace_column(network.precision, gaussian.covariance, column, math.nan, gaussian.work)
-        if gaussian.log_det == -math.inf:
+            try_column(gaussian, network, group.data, column)
+        if gaussian.covariance.log_det == -math.inf:
             return -math.inf
-        if journal.continuous and layout.q:
+        if journal.continuous and layout.q and (layout.p or column < 0):
+            overwrite(gaussian)
             _follow_covariance(model, group)
         update_field(group.field, network, gaussian.induced, group.data, touched, fresh)
         coefficients = model.parameters[index * layout.per_group :]

@@ -7,7 +7,7 @@ from edgewise.model.density import evaluate
 from edgewise.model.field import finish_threshold_slopes, pair_slope
 from edgewise.model.gaussian import cross_slope, mean_slope, precision_slope, set_pull
 from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD, threshold_basis
-from edgewise.model.model import Group, Model, group_weight, rescaling
+from edgewise.model.model import Group, Model
 from edgewise.model.prior_density import diagonal_prior_slope, pair_prior_slope
 
 
@@ -44,7 +44,7 @@ def _prepare(group: Group) -> None:
     field, data, gaussian, pull = group.field, group.data, group.gaussian, group.gaussian.pull
     p = len(field.categories)
     finish_threshold_slopes(field, data)
-    if len(gaussian.covariance) == 0:
+    if len(gaussian.followed) == 0:
         return
     copy_matrix(pull, data.xx)
     for s in range(p):
@@ -55,8 +55,8 @@ def _prepare(group: Group) -> None:
         for t in range(s):
             pull[s, t] = pull[t, s] = pull[s, t] - 0.5 * pair_slope(field, data, s, t)
     set_pull(gaussian, pull)
-    for j in range(len(gaussian.covariance)):
-        group.main_prior.mean_pull[j] = dot(gaussian.covariance[j], group.main_prior.mean_slopes)
+    for j in range(len(gaussian.followed) if p else 0):
+        group.main_prior.mean_pull[j] = dot(group.main_prior.mean_slopes, gaussian.covariance.matrix[j])
 
 
 @kernel
@@ -68,7 +68,7 @@ def slope(model: Model, slot: int) -> float:
         result = 0.0
         for index in range(layout.groups):
             loading = layout.contrasts[index, part] if kind == GATED else 1.0
-            loading *= rescaling(model, index, s) * rescaling(model, index, t)
+            loading *= model.groups[index].network.scales[s] * model.groups[index].network.scales[t]
             result += loading * _weight_slope(model.groups[index], s, t)
         return result
     group = model.groups[part]
@@ -85,10 +85,11 @@ def slope(model: Model, slot: int) -> float:
         return mean_slope(group.gaussian, group.network, group.data, j) + group.main_prior.mean_slopes[j]
     value = model.parameters[slot]
     result = -0.25 * _weight_slope(group, s, s) + diagonal_prior_slope(model.prior, j, value)
+    cross, precision, p = group.network.cross, group.network.precision, layout.p
     for other in range(len(layout.order) if layout.groups > 1 else 0):  # it rescales its variable's weights
         if other != s:
-            low, high = min(s, other), max(s, other)
-            result += _weight_slope(group, low, high) * group_weight(model, part, low, high) / (2 * value)
+            weight = cross[other, j] if other < p else -0.5 * precision[j, other - p]
+            result += _weight_slope(group, min(s, other), max(s, other)) * weight / (2 * value)
     return result
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
-from edgewise.kernels.vector import dot
 from edgewise.model.field import Field, make_field
 from edgewise.model.gaussian import Gaussian, make_gaussian
 from edgewise.model.layout import (
@@ -15,7 +14,6 @@ from edgewise.model.layout import (
     MEAN,
     THRESHOLD,
     Layout,
-    diagonal_slot,
     gated_slot,
     shared_slot,
     threshold_basis,
@@ -149,9 +147,11 @@ def assign(model: Model, slot: int, value: float) -> None:
         model.groups[part].network.means[s - layout.p] = value
     elif kind == DIAGONAL:
         model.groups[part].network.precision[s - layout.p, s - layout.p] = value
-        for t in range(len(layout.order) if layout.groups > 1 else 0):
-            if t != s:
-                _write_weight(model, part, min(s, t), max(s, t))
+        if layout.groups > 1:
+            model.groups[part].network.scales[s] = math.sqrt(value)
+            for t in range(len(layout.order)):
+                if t != s:
+                    _write_weight(model, part, min(s, t), max(s, t))
     else:
         for group in range(layout.groups):
             _write_weight(model, group, s, layout.second[slot])
@@ -159,7 +159,7 @@ def assign(model: Model, slot: int, value: float) -> None:
 
 @kernel
 def _write_weight(model: Model, group: int, s: int, t: int) -> None:
-    network, p, weight = model.groups[group].network, model.layout.p, group_weight(model, group, s, t)
+    network, p, weight = model.groups[group].network, model.layout.p, _group_weight(model, group, s, t)
     if t < p:
         network.coupling[s, t] = network.coupling[t, s] = weight
     elif s < p:
@@ -169,23 +169,13 @@ def _write_weight(model: Model, group: int, s: int, t: int) -> None:
 
 
 @kernel
-def group_weight(model: Model, group: int, s: int, t: int) -> float:
-    layout, parameters = model.layout, model.parameters
-    if layout.groups == 1:
-        return parameters[gated_slot(layout, s, t)]
-    weight = parameters[shared_slot(layout, s, t)] + dot(
-        layout.contrasts[group], parameters[gated_slot(layout, s, t) :]
-    )
-    return weight * rescaling(model, group, s) * rescaling(model, group, t)
-
-
-@kernel
-def rescaling(model: Model, group: int, variable: int) -> float:
-    """Groups share weights in units of a continuous variable's conditional SD, so that its spread can differ."""
-    layout = model.layout
-    if layout.groups == 1 or variable < layout.p:
-        return 1.0
-    return math.sqrt(model.parameters[diagonal_slot(layout, group, variable)])
+def _group_weight(model: Model, group: int, s: int, t: int) -> float:
+    layout, parameters, scales = model.layout, model.parameters, model.groups[group].network.scales
+    gated = gated_slot(layout, s, t)
+    weight = parameters[shared_slot(layout, s, t)] if layout.groups > 1 else 0.0
+    for part in range(layout.width):
+        weight += layout.contrasts[group, part] * parameters[gated + part]
+    return weight * scales[s] * scales[t]
 
 
 @kernel

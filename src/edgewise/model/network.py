@@ -18,6 +18,8 @@ class Network(Struct):
     cross: Matrix  # B, and then Θμ / 2
     precision: Matrix  # Θ
     means: Vector  # μ
+    # Compared groups share weights in units of a continuous variable's conditional SD, so that its spread can differ.
+    scales: Vector  # by variable: √Θ_jj there, and otherwise 1
 
 
 class Data(Struct):
@@ -44,6 +46,7 @@ def make_network(layout: Layout) -> Network:
         cross=np.zeros((p + 1, q)),
         precision=np.zeros((q, q)),
         means=np.zeros(q),
+        scales=np.ones(p + q),
     )
 
 

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.lanes import FOLDED, WIDTH, fold_into, load, store, where_equal, zeros
-from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector, aligned
+from edgewise.kernels.lanes import FOLDED, WIDTH, fold_into, load, padded, store, where_equal, zeros
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector, aligned, aligned_zeros
 from edgewise.kernels.vector import exp, total
 
 
@@ -57,8 +57,7 @@ class States(Struct):
 
 def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: Indices, centers: Vector) -> States:
     p, widest = len(scores), categories.max(initial=1)
-    blocks = -(-len(base) // WIDTH) | (len(base) > 0)  # an odd number, or all rows would share the same cache sets
-    state = np.resize(np.arange(len(base)), blocks * WIDTH)  # the first few stand twice, and split their weight
+    state = np.resize(np.arange(len(base)), padded(len(base)))  # the first few stand twice, and split their weight
     copies = np.bincount(state)[state]
     terms = Terms(
         **{name: np.zeros(p, np.int64) for name in ("variables", "has_thresholds", "degrees")},
@@ -75,10 +74,10 @@ def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories
         **{name: np.zeros((p, widest)) for name in ("count_offset", "counts")},
         **{name: np.zeros((p, p)) for name in ("pair_offset", "products")},
         terms=terms,
-        energy=aligned(np.zeros((2, len(state)))),
-        shares=aligned(np.zeros((2, len(state)), np.float32)),
+        energy=aligned_zeros((2, len(state))),
+        shares=aligned_zeros((2, len(state)), np.float32),
         masses=np.ones(2),
-        sums=aligned(np.zeros((p * widest + p * p // 2, FOLDED), np.float32)),
+        sums=aligned_zeros((p * widest + p * p // 2, FOLDED), np.float32),
     )
 
 

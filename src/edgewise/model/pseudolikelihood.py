@@ -3,7 +3,18 @@
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Stack, Struct, Vector, aligned, whole_lines
+from edgewise.kernels.structs import (
+    IndexMatrix,
+    Indices,
+    Matrix,
+    Scores,
+    Stack,
+    Struct,
+    Vector,
+    aligned,
+    aligned_zeros,
+    whole_lines,
+)
 from edgewise.kernels.vector import add_scaled, copy, dot, exp, largest, log, total
 
 
@@ -29,12 +40,12 @@ def make_rows(scores: Matrix, missing: IndexMatrix, categories: int) -> Rows:
     return Rows(
         scores=aligned(np.resize(np.vstack([scores[:incomplete], distinct], dtype=np.float32), (rows, p)).T),
         repeats=aligned(np.concatenate([np.ones(incomplete), repeats, np.zeros(rows - used)])),
-        rest=aligned(np.zeros((2, p, rows))),
-        residuals=aligned(np.zeros((2, p, rows))),
+        rest=aligned_zeros((2, p, rows)),
+        residuals=aligned_zeros((2, p, rows)),
         values=np.zeros((2, p)),
         kept=np.zeros(p, np.int64),
         live=np.zeros(p, np.int64),
-        work=aligned(np.zeros((3, rows))),
+        work=aligned_zeros((3, rows)),
         odds=np.zeros(categories),
     )
 

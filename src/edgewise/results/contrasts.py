@@ -15,11 +15,10 @@ from edgewise.results.evidence import intervals, pair_table, tail_shares
 from edgewise.results.nodes import main_effects
 from edgewise.results.posterior import Pairs, Posterior
 from edgewise.sampling.draws import Draws, Evidence
-from edgewise.sampling.empty_graph import log_empty_probability
+from edgewise.sampling.empty_graph import log_any_difference
 from edgewise.sampling.precision import Estimates, estimate
-from edgewise.sampling.prior_odds import prior_chain, prior_inclusion, without_data
+from edgewise.sampling.prior_odds import prior_inclusion
 from edgewise.sampling.run import ChainResult, Run
-from edgewise.sampling.runner import revive
 
 VERDICTS = ("different", "same", "undecided")
 MAIN_EFFECT_DRAWS = 1000
@@ -55,18 +54,9 @@ class Contrasts:
     @cached_property
     def log_bayes_factor(self) -> float:
         """For any difference against none, under the prior on which pairs differ. NaN if that prior settles it."""
-        stated = self.spec.stated_probabilities
         if isinstance(self.spec.priors.edges, FixedCount) or (self.prior_inclusion == 1).any() or self.spec.fixed.all():
             return math.nan
-        draws = [chain.draws for chain in self.run.chains]
-        iterations = max(self.run.draws, 500) // min(5 + len(self.pairs) // 35, 12)  # on one core, so fewer if dear
-        posterior = log_empty_probability(revive(self.run, self.run.chains[0]), draws, iterations)
-        if stated is not None and self.spec.layout.q < 2:
-            prior = np.log1p(-self.prior_inclusion).sum()
-        else:
-            chain, sweeps = prior_chain(without_data(self.spec, self.spec.layout.order), pooled=True)
-            prior = log_empty_probability(chain, [chain.run(sweeps // 2)], sweeps // 8 + 30)
-        return float(np.log(-np.expm1(min(posterior, -1e-300))) - posterior - np.log(-np.expm1(prior)) + prior)
+        return log_any_difference(self.run)
 
     def differences(self, threshold: float, level: float) -> pd.DataFrame:
         tables = [

@@ -6,7 +6,8 @@
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
+from edgewise.kernels.lanes import WIDTH, load, padded, store
+from edgewise.kernels.structs import Indices, Matrix, Struct, Vector, aligned_zeros
 from edgewise.kernels.vector import add_scaled, copy, dot
 
 
@@ -30,8 +31,8 @@ def make_active_set(capacity: int) -> ActiveSet:
     return ActiveSet(
         members=np.zeros(capacity, np.int64),
         place=np.full(capacity, -1),
-        inverse=np.zeros((capacity, capacity)),
-        **{name: np.zeros(capacity) for name in ("mean", "link", "direction")},
+        inverse=aligned_zeros((capacity, padded(capacity))),
+        **{name: aligned_zeros((padded(capacity),)) for name in ("mean", "link", "direction")},
     )
 
 
@@ -45,8 +46,11 @@ def clear(active: ActiveSet) -> None:
 @kernel
 def probe_outsider(active: ActiveSet, curvature: float, pull: float) -> None:
     link, direction, inverse = active.link[: active.size], active.direction, active.inverse
-    for a in range(len(link)):
-        direction[a] = -dot(link, inverse[a])
+    for start in range(0, len(link), WIDTH):
+        moved = load(inverse[0], start) * -link[0]
+        for a in range(1, len(link)):
+            moved += load(inverse[a], start) * -link[a]
+        store(direction, start, moved)
     active.curvature = curvature + dot(link, direction)
     active.pull = pull - dot(link, active.mean)
 

@@ -10,10 +10,19 @@ import math
 import numpy as np
 from numpy.random import Generator
 
+from edgewise.kernels.inverse import (
+    Inverse,
+    entry,
+    invert_anew,
+    make_inverse,
+    replace_column,
+    times_without,
+    update_row,
+)
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.matrix import cholesky, invert, replace_column
+from edgewise.kernels.matrix import cholesky, set_column
 from edgewise.kernels.structs import Bytes, Matrix, Struct, Vector
-from edgewise.kernels.vector import add_scaled, copy, dot, draw_index, total
+from edgewise.kernels.vector import copy, dot, draw_index, total
 from edgewise.model.laws import normal_mixture
 from edgewise.model.prior_density import Prior
 from edgewise.model.spec import Spec
@@ -21,14 +30,14 @@ from edgewise.sampling.active_set import ActiveSet, clear, make_active_set, prob
 
 LARGEST_EXPONENT = 600.0  # keeps odds, and sums of them, finite
 REFRESH_SWEEPS = 16  # between fresh inverses, which wipe out rounding error
+CACHED_VARIABLES, WAITING_STEPS = 100, 8  # a larger Σ is slow to pass through, so it takes several steps at a time
 
 
 class Columns(Struct):
-    saved = ("precision", "covariance", "component", "log_det", "sweeps")
+    saved = ("precision", "covariance", "component", "sweeps")
 
     precision: Matrix
-    covariance: Matrix
-    log_det: float = 0.0
+    covariance: Inverse
     scatter: Matrix  # S
     det_power: float
     shape: float
@@ -43,7 +52,7 @@ class Columns(Struct):
     chosen: int = 0  # the component that the last probed edge would enter with
     moved: Vector  # the column's value if that edge flipped
     lower: Matrix
-    work: Matrix
+    product: Vector  # Cθ
 
 
 def make_columns(spec: Spec, prior: Prior, precision: Matrix, det_power: float) -> Columns:
@@ -51,7 +60,8 @@ def make_columns(spec: Spec, prior: Prior, precision: Matrix, det_power: float) 
     mixture = normal_mixture(spec.slab) * [[1], [-2], [4]]
     return Columns(
         precision=precision,
-        **{name: np.zeros((q, q)) for name in ("covariance", "scatter", "lower")},
+        covariance=make_inverse(q, WAITING_STEPS if q > CACHED_VARIABLES else 1),
+        **{name: np.zeros((q, q)) for name in ("scatter", "lower")},
         det_power=det_power,
         shape=prior.shape,
         rates=prior.rates,
@@ -61,14 +71,14 @@ def make_columns(spec: Spec, prior: Prior, precision: Matrix, det_power: float) 
         active=make_active_set(q),
         terms=np.zeros(mixture.shape[1]),
         moved=np.zeros(q),
-        work=np.zeros((2, q)),
+        product=np.zeros(q),
     )
 
 
 @kernel
 def start_sweep(columns: Columns) -> None:
     if columns.sweeps % REFRESH_SWEEPS == 0:
-        columns.log_det = invert(columns.precision, columns.covariance, columns.lower)
+        invert_anew(columns.covariance, columns.precision, columns.lower)
     columns.sweeps += 1
 
 
@@ -78,11 +88,13 @@ def open_column(columns: Columns, j: int, present: Bytes) -> None:
     p = len(present) - len(columns.precision)
     columns.j = j
     clear(columns.active)
+    update_row(columns.covariance, j)  # probes read its row, and those of its neighbours
     for i, is_neighbour in enumerate(present[p + j, p:]):
         if is_neighbour:
             _probe_without_slab(columns, i)
             _add_slab(columns, i, columns.component[j, i], 1.0)
             toggle(columns.active, i)
+            update_row(columns.covariance, i)
 
 
 @kernel
@@ -114,15 +126,16 @@ def flip_edge(columns: Columns, i: int) -> None:
     """Flip the edge whose factor was found last."""
     columns.component[columns.j, i] = columns.chosen
     if columns.shape != 1:
-        copy(columns.precision[columns.j], columns.moved)
+        set_column(columns.precision, columns.j, columns.moved)
     toggle(columns.active, i)
+    update_row(columns.covariance, i)
 
 
 @kernel
 def close_column(columns: Columns, rng: Generator) -> None:
     """Draw the column given its neighbours."""
     active, j, column, drawn = columns.active, columns.j, columns.precision[columns.j], columns.moved
-    noise, gap = active.link, 1 / columns.covariance[j, j]
+    noise, gap = active.link, 1 / columns.covariance.matrix[j, j]
     cholesky(active.inverse, columns.lower, active.size)
     for _ in range(1 if columns.shape == 1 else 4):
         drawn[:] = 0.0
@@ -136,12 +149,10 @@ def close_column(columns: Columns, rng: Generator) -> None:
             ratio = (1 + _explained(columns, drawn) / drawn_gap) / (1 + _explained(columns, column) / gap)
             if rng.random() >= ratio ** (columns.shape - 1):
                 continue
-        copy(column, drawn)
+        set_column(columns.precision, j, drawn)
         gap = drawn_gap
-    columns.log_det += replace_column(columns.precision, columns.covariance, j, gap, columns.work)
-    for i in range(len(column)):
-        if columns.precision[i, j] != column[i]:
-            columns.precision[i, j] = column[i]
+    column[j] = gap + _explained(columns, column)
+    replace_column(columns.covariance, j, columns.product, gap)
     if len(columns.terms) > 1:
         for i in active.members[: active.size]:
             _draw_component(columns, i, rng)
@@ -149,12 +160,13 @@ def close_column(columns: Columns, rng: Generator) -> None:
 
 @kernel
 def _probe_without_slab(columns: Columns, i: int) -> None:
-    active, j, covariance = columns.active, columns.j, columns.covariance
+    active, j, covariance = columns.active, columns.j, columns.covariance.matrix
     weight, ratio = columns.scatter[j, j] + columns.rates[j], covariance[j, i] / covariance[j, j]
     for a in range(active.size):
         member = active.members[a]
         active.link[a] = weight * (covariance[member, i] - ratio * covariance[j, member])
-    probe_outsider(active, weight * (covariance[i, i] - ratio * covariance[j, i]), -columns.scatter[j, i])
+    variance = entry(columns.covariance, i, i)
+    probe_outsider(active, weight * (variance - ratio * covariance[j, i]), -columns.scatter[j, i])
 
 
 @kernel
@@ -186,7 +198,7 @@ def _shape_factor(columns: Columns, i: int, rng: Generator) -> float:
     for a in range(active.size):
         moved[active.members[a]] += step * active.direction[a]
     moved[i] = 0.0 if is_member else step
-    gap = 1 / columns.covariance[columns.j, columns.j]
+    gap = 1 / columns.covariance.matrix[columns.j, columns.j]
     ratio = (gap + _explained(columns, moved)) / (gap + _explained(columns, column))
     return ratio ** (1 - columns.shape if is_member else columns.shape - 1)
 
@@ -194,9 +206,5 @@ def _shape_factor(columns: Columns, i: int, rng: Generator) -> float:
 @kernel
 def _explained(columns: Columns, column: Vector) -> float:
     """θᵀCθ."""
-    j, product = columns.j, columns.work[0]
-    product[:] = 0.0
-    for i in range(len(column)):
-        if i != j and column[i] != 0:
-            add_scaled(product, column[i], columns.covariance[i])
-    return dot(product, column) - product[j] * (column[j] + product[j] / columns.covariance[j, j])
+    times_without(columns.covariance, columns.j, column, columns.product)
+    return dot(columns.product, column)

@@ -38,7 +38,7 @@ def advance_gibbs(state: GibbsState, sweeps: int) -> None:
         for j in range(model.layout.q):
             _update_column(state, j)
         update_graph_prior(state.graph_prior, model.present, rng)
-        record.statistics[record.count, LP] = columns.det_power * columns.log_det
+        record.statistics[record.count, LP] = columns.det_power * columns.covariance.log_det
         for j in range(model.layout.q):
             record.statistics[record.count, LP] -= 0.5 * dot(columns.precision[j], columns.scatter[j])
             model.parameters[j] = data.xy[0, j] / max(data.rows, 1)

@@ -44,7 +44,8 @@ def make_flips(model: Model, guide: Guide) -> Flips:
 
 
 @kernel
-def predict(flips: Flips, s: int, t: int) -> None:
+def predict(flips: Flips, s: int, t: int) -> float:
+    """The log Bayes factor of a pair, which also stays in `flips.predicted`."""
     model, layout = flips.model, flips.model.layout
     flips.predicted = 0.0
     for part in range(layout.width):
@@ -58,6 +59,7 @@ def predict(flips: Flips, s: int, t: int) -> None:
         flips.predicted += slab_density(model.prior, s, t, 0.0) + 0.5 * (
             LOG_2PI - math.log(precision) + pull**2 / precision
         )
+    return flips.predicted
 
 
 @kernel
@@ -112,8 +114,7 @@ def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng
     model = flips.model
     state, pair = int(model.present[s, t]), pair_index(model.layout, s, t)
     sign = 1 - 2 * state
-    predict(flips, s, t)
-    expected = sigmoid(sign * (log_odds + flips.predicted))
+    expected = sigmoid(sign * (log_odds + predict(flips, s, t)))
     forward = _attempt_probability(flips, expected)
     if rng.random() >= forward:
         tally(record, pair, state, 0.0)

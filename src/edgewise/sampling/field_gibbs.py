@@ -3,7 +3,7 @@
 import numpy as np
 
 from edgewise.kernels.jit import inline, kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned
+from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned_zeros
 from edgewise.kernels.vector import add_scaled
 from edgewise.model.pseudolikelihood import category_sums
 
@@ -32,9 +32,9 @@ def make_simulator(categories: Indices, centers: Vector, thresholds: Matrix, cou
         counter=seed,
         counts=np.zeros_like(thresholds),
         products=np.zeros_like(coupling),
-        rest=aligned(np.zeros(LANES)),
+        rest=aligned_zeros((LANES,)),
         odds=np.zeros(thresholds.shape[1]),
-        work=aligned(np.zeros((3, LANES))),
+        work=aligned_zeros((3, LANES)),
     )
 
 

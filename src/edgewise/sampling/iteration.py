@@ -36,7 +36,18 @@ REBUILD_EVERY = 128  # iterations between fresh inverses of the guide's active b
 
 
 class State(Struct):
-    saved = ("model", "graph_prior", "twins", "record", "guide", "nuts", "metropolis", "collapsed", "iterations")
+    saved = (
+        "model",
+        "graph_prior",
+        "twins",
+        "record",
+        "guide",
+        "nuts",
+        "metropolis",
+        "collapsed",
+        "swaps",
+        "iterations",
+    )
 
     model: Model
     graph_prior: GraphPrior

@@ -19,6 +19,7 @@ class Metropolis(Struct):
 
     scales: Vector  # in SDs of the guide's conditional, so a slot that warm-up never moved has a fair one too
     updates: Vector
+    first_slot: int = 0  # those before it are held still
 
 
 def make_metropolis(slots: int) -> Metropolis:
@@ -29,7 +30,7 @@ def make_metropolis(slots: int) -> Metropolis:
 def metropolis_sweep(state: Metropolis, model: Model, guide: Guide, tuning: bool, rng: Generator) -> float:
     """Returns the mean probability of acceptance."""
     accepted, tried = 0.0, 0
-    for slot in range(len(model.parameters)):
+    for slot in range(state.first_slot, len(model.parameters)):
         if not is_active(model, slot):
             continue
         width = state.scales[slot] / math.sqrt(slot_curvature(guide, model, slot) + prior_curvature(model, slot))
@@ -40,4 +41,4 @@ def metropolis_sweep(state: Metropolis, model: Model, guide: Guide, tuning: bool
         if tuning:
             state.updates[slot] += 1
             state.scales[slot] *= math.exp((acceptance - TARGET_ACCEPTANCE) / (state.updates[slot] + 3) ** 0.6)
-    return accepted / tried
+    return accepted / max(tried, 1)

@@ -94,19 +94,13 @@ def _logit_shifts(priors: Priors, q: int) -> Vector:
     return CubicSpline(KNOTS, logit(densities) - KNOTS)(np.clip(LOGITS, KNOTS[0], KNOTS[-1]))
 
 
-def prior_chain(spec: Spec, pooled: bool) -> tuple[Chain, int]:
-    """A warmed-up chain for a spec with no data, and how many sweeps pin its inclusion down to about 0.003."""
+def _simulate(spec: Spec, pooled: bool) -> Vector:
+    """Each pair's inclusion with no data, to about 0.003. Pairs of one kind are exchangeable, so can be `pooled`."""
     gibbs = spec.layout.groups == 1 and spec.stated_probabilities is not None
     chain = Chain(spec, "gibbs" if gibbs else "metropolis", "pseudo", np.zeros(0), np.random.default_rng(0))
     pairs = len(chain.evidence.masses)
     sweeps = max(int((40_000 if gibbs else 400_000) / (pairs if pooled else 5 + pairs / 40)), 30)
     warm_up(chain, max(sweeps // 10, 15 if gibbs else 100), unwatched)
-    return chain, sweeps
-
-
-def _simulate(spec: Spec, pooled: bool) -> Vector:
-    """Each pair's inclusion with no data. Pairs of one kind are exchangeable, so their records can be `pooled`."""
-    chain, sweeps = prior_chain(spec, pooled)
     chain.run(sweeps)
     inclusion = chain.forget()
     if not pooled:

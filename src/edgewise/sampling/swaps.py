@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel, merged
-from edgewise.kernels.structs import Indices, Struct
+from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.model.density import settle
 from edgewise.model.model import Model
 from edgewise.sampling.edge_moves import Flips, predict, propose_flip
@@ -14,53 +14,85 @@ from edgewise.sampling.record import Record
 from edgewise.sampling.subset import pick_swap
 from edgewise.sampling.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
 
+LEAST_ATTEMPT = 0.005
+LEAST_CONTEST = 0.03  # the variance of a pair's indicator
+
 
 class Swaps(Struct):
-    order: Indices  # pairs, the present ones first
+    saved = ("contested",)
+
+    contested: Indices  # pairs that came and went in warm-up. Among all pairs, two of them would seldom meet
+    order: Indices  # the pairs that are being swapped, the present ones first
+    count: int = 0  # of those
     since: Indices  # the step up to which each pair's state is tallied
 
 
 def make_swaps(pairs: int) -> Swaps:
-    return Swaps(order=np.zeros(pairs, np.int64), since=np.zeros(pairs, np.int64))
+    return Swaps(contested=np.zeros(0, np.int64), order=np.zeros(pairs, np.int64), since=np.zeros(pairs, np.int64))
+
+
+def set_contested(swaps: Swaps, inclusion: Vector) -> None:
+    swaps.contested = np.flatnonzero(inclusion * (1 - inclusion) > LEAST_CONTEST)
 
 
 @merged
 def swap_sweep(swaps: Swaps, flips: Flips, twins: Twins, record: Record, rng: Generator) -> None:
-    """As many swaps as there are pairs. The tally is the mean over every step, so inclusion sums to the count."""
-    model, order, steps = flips.model, swaps.order, len(swaps.order)
-    count = 0
-    for pair in range(steps):
-        order[pair], swaps.since[pair] = pair, 0
-        if model.present[_ends(model, pair)]:
-            order[pair], order[count] = order[count], pair
-            count += 1
+    """Swaps among the contested pairs, then among all. The tally is the mean over steps, so it sums to the count."""
+    model, order = flips.model, swaps.order
     for j in range(model.layout.q):
         open_twins(twins, j, model.present)
         close_twins(twins, rng)
-    for step in range(steps if 0 < count < steps else 0):
-        leave, enter = pick_swap(count, steps, rng)
+    early = len(swaps.contested)
+    size, steps = 0, early + len(order)
+    swaps.since[:] = 0
+    for step in range(steps):
+        if step in (0, early):
+            size = _line_up(swaps, model, step < early)
+        if not 0 < swaps.count < size:
+            continue
+        leave, enter = pick_swap(swaps.count, size, rng)
         acceptance = _propose_swap(flips, twins, order[leave], order[enter], rng)
         for state, pair in enumerate((order[enter], order[leave])):
             record.masses[pair, state] += (step + 1 - swaps.since[pair] - acceptance) / steps
             record.masses[pair, 1 - state] += acceptance / steps
             swaps.since[pair] = step + 1
-        accepted = rng.random() < acceptance
-        if not accepted:
-            for entry in range(model.journal.flip_count - 1, -1, -1):
-                s, t = model.journal.flips[entry, 0], model.journal.flips[entry, 1]
-                _flip_in_twins(model, twins, s, t, rng)
-                model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
-            model.journal.flip_count = 0
-        settle(model, accepted)
-        if accepted:
+        if model.journal.flip_count and _settle_swap(model, twins, rng.random() < acceptance, rng):
             order[leave], order[enter] = order[enter], order[leave]
     for place, pair in enumerate(order):
-        record.masses[pair, 1 if place < count else 0] += (steps - swaps.since[pair]) / steps
+        record.masses[pair, 1 if place < swaps.count else 0] += (steps - swaps.since[pair]) / steps
+
+
+@kernel
+def _line_up(swaps: Swaps, model: Model, only_contested: bool) -> int:
+    """Fill `order`, and return how many pairs it holds."""
+    order, size = swaps.order, len(swaps.contested if only_contested else swaps.order)
+    swaps.count = 0
+    for place in range(size):
+        pair = order[place] = swaps.contested[place] if only_contested else place
+        if model.present[_ends(model, pair)]:
+            order[place], order[swaps.count] = order[swaps.count], pair
+            swaps.count += 1
+    return size
+
+
+@merged
+def _settle_swap(model: Model, twins: Twins, accepted: bool, rng: Generator) -> bool:
+    if not accepted:
+        for entry in range(model.journal.flip_count - 1, -1, -1):
+            s, t = model.journal.flips[entry, 0], model.journal.flips[entry, 1]
+            _flip_in_twins(model, twins, s, t, rng)
+            model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
+        model.journal.flip_count = 0
+    settle(model, accepted)
+    return accepted
 
 
 @merged
 def _propose_swap(flips: Flips, twins: Twins, leave: int, enter: int, rng: Generator) -> float:
-    """The probability of accepting a death followed by a birth."""
+    """The probability of accepting a death followed by a birth. Most are turned down on their predictions alone."""
+    forward = _attempt_probability(flips, leave, enter)
+    if rng.random() >= forward:
+        return 0.0
     flips.log_proposal = log_ratio = 0.0
     for pair in (leave, enter):
         s, t = _ends(flips.model, pair)
@@ -69,7 +101,13 @@ def _propose_swap(flips: Flips, twins: Twins, leave: int, enter: int, rng: Gener
         log_ratio = propose_flip(flips, s, t, rng)
         if log_ratio == -math.inf:
             return 0.0
-    return math.exp(min(log_ratio + flips.log_proposal, 0.0))
+    return min(math.exp(log_ratio + flips.log_proposal) * _attempt_probability(flips, enter, leave) / forward, 1.0)
+
+
+@kernel
+def _attempt_probability(flips: Flips, leave: int, enter: int) -> float:
+    gain = predict(flips, *_ends(flips.model, enter)) - predict(flips, *_ends(flips.model, leave))
+    return min(LEAST_ATTEMPT + 2 * math.exp(min(gain, 0.0)), 1.0)
 
 
 @kernel

@@ -12,6 +12,7 @@ from edgewise.sampling.curvature import fit_guide
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.iteration import State
 from edgewise.sampling.nuts import MAX_DEPTH
+from edgewise.sampling.swaps import set_contested
 
 WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
@@ -37,6 +38,7 @@ def run_window(
     if not isinstance(state, State):
         return chain.run(length, watch)
     fit_guide(state.guide, state.model, centre, inclusion, watch)
+    set_contested(state.swaps, inclusion)
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
     draws = chain.run(length, watch)
