@@ -1,9 +1,8 @@
 """Print the tables of docs/speed.md: `python -m studies.bench FOLDER [PART ...]`. Run it on an idle machine."""
 
 import argparse
-from pathlib import Path
 
-from studies.bench import efficiency, timings
+from studies.bench import efficiency, growth, timings
 from studies.bench.cases import Material
 
 PARTS = {
@@ -11,10 +10,12 @@ PARTS = {
     for part in (
         efficiency.same_posterior,
         efficiency.default_settings,
+        efficiency.side_by_side,
         timings.default_fits,
         timings.large_fits,
         timings.kernels,
         timings.features,
+        growth.growth,
         timings.start_up,
     )
 }
@@ -24,9 +25,9 @@ parser.add_argument("folder", help="holds data/ and bench/")
 parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(PARTS))
 parser.add_argument("--cases", nargs="+", help="in place of each part's usual ones")
 parser.add_argument("--seed", type=int, default=0, help="of the synthetic inputs; 0 gives the baseline's")
-parser.add_argument("--peer", type=Path, help="a folder of bgms runs made on this machine, named CASE-anything.json")
+parser.add_argument("--rscript", help="the Rscript command of an R that has bgms, for side_by_side")
 arguments = parser.parse_args()
 material = Material(arguments.folder, arguments.seed)
 for name in arguments.parts or PARTS:
-    table = PARTS[name](material, arguments.cases, arguments.peer)
+    table = PARTS[name](material, arguments.cases, arguments.rscript)
     print(f"\n## {name}\n\n{table.to_string(float_format='{:.2f}'.format, na_rep='')}\n", flush=True)

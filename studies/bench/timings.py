@@ -48,13 +48,13 @@ def _in_new_processes(jobs):
     return pd.DataFrame(rows).T
 
 
-def default_fits(material, cases, peer):
+def default_fits(material, cases, rscript):
     usual = ["wine", "anes96", "wenchuan", "adhd", "boredom", "gaussian_200", "ordinal_30", "binary_60", "mixed_50"]
     names = cases or [*usual, "adhd by group", "boredom by language"]
     return _in_new_processes((name, (material.table(name.split()[0]), name.partition(" by ")[2])) for name in names)
 
 
-def large_fits(material, cases, peer):
+def large_fits(material, cases, rscript):
     names = cases or ["gaussian_1000", "100000", "1000000"]
     tables = (material.questionnaire(int(name)) if name.isdigit() else material.table(name) for name in names)
     return _in_new_processes((name, (table, "")) for name, table in zip(names, tables, strict=True))
@@ -72,7 +72,7 @@ def _chain(table, sampler, **spec):
     return chain
 
 
-def kernels(material, cases, peer):
+def kernels(material, cases, rscript):
     rows = {
         "a Gibbs sweep, gaussian_200": 1000 * seconds(_chain(material.table("gaussian_200"), "gibbs").run, 300) / 300
     }
@@ -138,7 +138,7 @@ def _features(table, folder):
     return {name: seconds(job) for name, job in jobs.items()}
 
 
-def features(material, cases, peer):
+def features(material, cases, rscript):
     columns = {}
     for case in cases or ["gaussian_30", "gaussian_100", "mixed_20"]:
         with tempfile.TemporaryDirectory() as folder:
@@ -147,7 +147,7 @@ def features(material, cases, peer):
     return pd.DataFrame(columns)
 
 
-def start_up(material, cases, peer):
+def start_up(material, cases, rscript):
     first_draw = (
         f"ew.fit({str(material.folder / 'data' / 'anes96.csv')!r}, chains=1, warmup=0, draws=1, likelihood='pseudo')"
     )

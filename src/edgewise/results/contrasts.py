@@ -65,7 +65,7 @@ class Contrasts:
                 self.pairs,
                 self.estimates[key],
                 self.prior_inclusion,
-                intervals(self.pairs.weight_draws(self.run, self._loading(*key)), level),
+                intervals(self.run, self._loading(*key), level),
                 self.standardizing,
                 threshold,
                 VERDICTS,

@@ -5,12 +5,12 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.results.posterior import Pairs, Posterior
 from edgewise.sampling.precision import Estimates
+from edgewise.sampling.run import Run
 
 VERDICTS = ("present", "absent", "undecided")
 CELLS_AT_ONCE = 2**22
@@ -18,7 +18,7 @@ CELLS_AT_ONCE = 2**22
 
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
     pairs, standardizing = posterior.pairs, posterior.standardizing
-    interval = intervals(posterior.weight_draws, level)
+    interval = intervals(posterior.run, np.ones(1), level)
     return pair_table(
         posterior.names, pairs, posterior.estimates, posterior.prior_inclusion, interval, standardizing, threshold
     )
@@ -52,8 +52,8 @@ def pair_table(
             "target": labels.take(pairs.target),
             "weight": estimates.weight[place] * pairs.reported,
             "weight_sd": estimates.weight_sd[place] * pairs.reported,
-            "lower": interval[0] * pairs.reported,
-            "upper": interval[1] * pairs.reported,
+            "lower": interval[0, place] * pairs.reported,
+            "upper": interval[1, place] * pairs.reported,
             "standardized": estimates.weight[place] * standardizing,
             "inclusion": inclusion,
             "inclusion_mcse": mcse,
@@ -73,10 +73,13 @@ def tail_shares(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
 
 
-def intervals(draws: sparse.csr_array, level: float) -> Matrix:
-    """The lower and upper end for each column. Most columns are zero too often to need a look."""
-    shares, by_pair, (count, pairs) = tail_shares(level), draws.tocsc(), draws.shape
-    ends, wanted = np.zeros((2, pairs)), np.flatnonzero(np.diff(by_pair.indptr) > shares[0] * (count - 1))
+def intervals(run: Run, loading: Vector, level: float) -> Matrix:
+    """The lower and upper end for each pair of the layout. Most are zero too often to need a look."""
+    shares, pairs, count = tail_shares(level), len(run.chains[0].masses), run.draws * len(run.chains)
+    chains = [chain.draws.weights(pairs, loading) for chain in run.chains]
+    held = sum(np.bincount(draws.indices, minlength=pairs) for draws in chains)
+    ends, wanted = np.zeros((2, pairs)), np.flatnonzero(held > shares[0] * (count - 1))
     for columns in np.array_split(wanted, 1 + len(wanted) * count // CELLS_AT_ONCE):
-        ends[:, columns] = np.quantile(np.sort(by_pair[:, columns].toarray(order="F"), axis=0), shares, axis=0)
+        values = np.hstack([draws[:, columns].toarray().T for draws in chains])
+        ends[:, columns] = np.quantile(np.sort(values), shares, axis=1, overwrite_input=True)
     return ends

@@ -40,11 +40,9 @@ class Pairs:
 
     def weight_draws(self, run: Run, loading: Vector) -> sparse.csr_array:
         """Draws (chain after chain) × pairs, in standard scores. A draw stores exactly the edges that it holds."""
-        draws = [chain.draws for chain in run.chains]
-        columns = np.argsort(self.place).astype(np.int32)[np.concatenate([own.pairs for own in draws])]
-        ends = np.append(0, np.cumsum([own.counts for own in draws])).astype(np.int32)  # or SciPy widens `columns`
-        values = np.concatenate([own.values @ loading for own in draws])
-        return sparse.csr_array((values, columns, ends), shape=(len(ends) - 1, len(self)))
+        draws = sparse.vstack([chain.draws.weights(len(self), loading) for chain in run.chains], format="csr")
+        columns = np.argsort(self.place).astype(np.int32)[draws.indices]
+        return sparse.csr_array((draws.data, columns, draws.indptr), shape=draws.shape)
 
 
 class Posterior:

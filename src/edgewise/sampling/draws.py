@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.sampling.record import STATISTICS, Record
@@ -51,6 +52,12 @@ class Draws:
             entries = slice(ends[draw] - self.counts[draw], ends[draw])
             gated[row, self.pairs[entries]] = self.values[entries]
         return np.hstack([self.dense[draws], gated.reshape(len(draws), -1)])
+
+    def weights(self, pairs: int, loading: Vector) -> sparse.csr_array:
+        """Draws × pairs. `loading` combines the slots behind an indicator. A single network's arrays are not copied."""
+        values = self.values[:, 0] if loading.tolist() == [1] else self.values @ loading
+        ends = np.append(0, np.cumsum(self.counts)).astype(np.int32)  # or SciPy widens `pairs`
+        return sparse.csr_array((values, self.pairs, ends), shape=(len(self), pairs))
 
     def mean(self, pairs: int) -> Vector:
         gated = np.column_stack([np.bincount(self.pairs, column, pairs) for column in self.values.T])

@@ -105,6 +105,7 @@ def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run
                 if run.complete:
                     show(f"Drew {drawn:,}", drawn, drawn)
                     return run
+                run = replace(run, chains=())  # or its draws would stay in memory beside the next round's copy
             if drawn and stop.requested:
                 return so_far()
             show(f"Draw {drawn:,} of {'at least ' * run.adaptive}{run.goal:,}", drawn, run.goal)
