@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 import edgewise as ew
+from edgewise.api import DEFAULT_DIFFERENCES
 from studies.validation.recovery import ONE_CHAIN, model_of
 from studies.validation.study import Study, Table, percent, used_full
 from tests.oracles import bridge
@@ -21,13 +22,18 @@ ROWS = 1000  # a group
 
 
 def random_splits(study: Study) -> Table:
-    for name in ("wenchuan", "wine", "anes96"):
-        results = pd.DataFrame(study.repeat(_split, repeat(study.read(name)), 20))
+    tables = {name: study.read(name) for name in ("wenchuan", "wine", "anes96")}
+    for rows in (120, 1000):
+        simulated = simulate(chain((), 30, 0.15), rows, np.random.default_rng(0))
+        tables[f"Gaussian, {rows:,} × 30"] = pd.DataFrame(simulated).add_prefix("y")
+    for name, table in tables.items():
+        results = pd.DataFrame(study.repeat(_split, repeat(table), 20))
         yield {
             "Data": name,
             "Used `full`": used_full(results.likelihood),
             "Called different, %": percent(results.different, 2),
             "Called same, %": percent(results.same),
+            "Largest log Bayes factor for any difference": f"{results.overall.max():.1f}",
         }
 
 
@@ -36,7 +42,8 @@ def _split(data: pd.DataFrame, seed: int) -> dict[str, Any]:
     comparison = ew.compare(halves, "half", chains=1, draws=300, seed=seed, **bridge.QUIETLY)
     verdicts = comparison.differences().verdict
     return {verdict: verdicts.eq(verdict).mean() for verdict in ("different", "same")} | {
-        "likelihood": comparison.likelihood
+        "likelihood": comparison.likelihood,
+        "overall": comparison.log_bayes_factor,
     }
 
 
@@ -67,6 +74,7 @@ def known_differences(study: Study) -> Table:
 def _compare(first: Network, second: Network, seed: int) -> dict[str, float]:
     rng = np.random.default_rng(seed)
     model = model_of(first, simulate(first, ROWS, rng), simulate(second, ROWS, rng))
+    model = replace(model, differences=DEFAULT_DIFFERENCES)
     table = bridge.fit(model, seed=seed, **ONE_CHAIN).differences()
     truth, called = _rescaled_weights(second) - _rescaled_weights(first), table.verdict.eq("different")
     differs, covered = np.abs(truth) > 1e-9, (table.lower <= truth) & (truth <= table.upper)

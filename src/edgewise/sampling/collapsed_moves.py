@@ -10,23 +10,26 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel, merged
-from edgewise.kernels.structs import Struct, Vector
+from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.kernels.vector import LOG_2PI
 from edgewise.model.density import change, flip, settle, trial
+from edgewise.model.layout import Layout
 from edgewise.model.model import Model
 from edgewise.model.prior_density import slab_density
 from edgewise.sampling.active_set import ActiveSet, copy_active_set, make_active_set, toggle
 from edgewise.sampling.graph_prior import GraphPrior, is_free
 from edgewise.sampling.guide import Guide, probe
 
-MOST_TRIALS, MOST_STEPS_AN_EDGE = 18, 3  # in an iteration
-TARGET_ACCEPTANCE = 0.6
+MOST_TRIALS, MOST_STEPS_AN_EDGE = 18, 3  # in an iteration; twice the steps beside the full likelihood's dearer trials
+TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move the most edges
+FOCUS = 60
 
 
 class Collapsed(Struct):
-    saved = ("length", "effort")
+    saved = ("candidates", "length", "effort")
 
-    length: float = 4.0  # steps on the guide for each trial
+    candidates: Indices  # places in the core, each as often as it should be tried
+    length: float = 12.0  # steps on the guide for each trial
     effort: float = 0.5  # the share of the most trials and steps that are worth their time
     position: Vector
     kept: ActiveSet
@@ -34,7 +37,14 @@ class Collapsed(Struct):
 
 def make_collapsed(guide: Guide) -> Collapsed:
     capacity = len(guide.active.members)
-    return Collapsed(position=np.zeros(capacity), kept=make_active_set(capacity))
+    return Collapsed(candidates=np.zeros(0, np.int64), position=np.zeros(capacity), kept=make_active_set(capacity))
+
+
+def set_candidates(state: Collapsed, guide: Guide, layout: Layout, inclusion: Vector) -> None:
+    """A trial can take only so many flips, which are best spent on the edges that are least decided."""
+    places = np.flatnonzero(guide.core >= layout.first_gated)
+    own = inclusion[(guide.core[places] - layout.first_gated) // layout.width]
+    state.candidates = places.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int))
 
 
 def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
@@ -47,17 +57,16 @@ def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
 def collapsed_moves(
     state: Collapsed, model: Model, guide: Guide, prior: GraphPrior, tuning: bool, rng: Generator
 ) -> None:
-    layout, first = model.layout, len(guide.core)
-    while first > 0 and guide.core[first - 1] >= layout.first_gated:
-        first -= 1
-    edges = len(guide.core) - first
-    for _ in range(math.ceil(state.effort * min(MOST_TRIALS, MOST_STEPS_AN_EDGE * edges / state.length))):
+    candidates = state.candidates
+    edges = candidates[-1] - candidates[0] + 1 if len(candidates) else 0  # they are last in the core
+    most_steps = MOST_STEPS_AN_EDGE * edges * (2 if model.groups[0].field.full else 1)
+    for _ in range(math.ceil(state.effort * min(MOST_TRIALS, most_steps / state.length))):
         copy_active_set(state.kept, guide.active)
         for i, slot in enumerate(guide.core):
             state.position[i] = model.parameters[slot]
         foreseen = 0.0
         for _ in range(round(state.length)):
-            foreseen += _step_on_guide(state, model, guide, prior, first + int(rng.random() * edges), rng)
+            foreseen += _step_on_guide(state, model, guide, prior, candidates[int(rng.random() * len(candidates))], rng)
         if model.journal.flip_count == 0:
             continue
         for i, slot in enumerate(guide.core):
@@ -69,7 +78,8 @@ def collapsed_moves(
         if not accepted:
             copy_active_set(guide.active, state.kept)
         if tuning:
-            state.length = min(max(state.length * math.exp(0.1 * (acceptance - TARGET_ACCEPTANCE)), 2.0), edges + 1.0)
+            state.length *= math.exp(0.05 * (acceptance - TARGET_ACCEPTANCE))
+            state.length = min(max(state.length, 2.0), edges + 1.0)
 
 
 @kernel

@@ -132,4 +132,4 @@ def next_goal(run: Run) -> int:
     if not helped.any() or run.draws >= MOST_DRAWS:
         return run.draws
     needed = np.max(estimates.sampling_error[helped] ** 2 / room[helped])
-    return min(math.ceil(run.draws * np.clip(needed, 1.3, 2)), MOST_DRAWS)
+    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), MOST_DRAWS)

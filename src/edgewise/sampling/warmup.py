@@ -7,7 +7,7 @@ import numpy as np
 from edgewise.kernels.structs import Vector
 from edgewise.sampling.blocks import scatter_blocks
 from edgewise.sampling.chain import Chain, Watch
-from edgewise.sampling.collapsed_moves import set_effort
+from edgewise.sampling.collapsed_moves import set_candidates, set_effort
 from edgewise.sampling.curvature import fit_guide
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.iteration import State
@@ -38,6 +38,7 @@ def run_window(
     if not isinstance(state, State):
         return chain.run(length, watch)
     fit_guide(state.guide, state.model, centre, inclusion, watch)
+    set_candidates(state.collapsed, state.guide, state.model.layout, inclusion)
     set_contested(state.swaps, inclusion)
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
