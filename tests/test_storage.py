@@ -92,11 +92,12 @@ def test_saving_replaces_a_file_only_when_asked(fit, path):
             fit.save(nowhere, overwrite=True)
 
 
-def test_a_failed_write_leaves_the_last_file_and_nothing_else(fit, path):
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.99])
+def test_a_failed_write_leaves_the_last_file_and_nothing_else(share, fit, path):
     resource = pytest.importorskip("resource")
     fit.save(path)
     before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(share * len(before)), limits[1]))
     try:
         with pytest.raises(OSError):
             fit.save(path, overwrite=True)

@@ -1,12 +1,14 @@
 """Writing a file so that a crash or a full disk leaves the previous one whole."""
 
 import glob
+import io
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from edgewise.errors import DataError
 
@@ -39,3 +41,33 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:  # this one if it failed, and any that a killed process left
         for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
             leftover.unlink(missing_ok=True)
+
+
+class LateFailingFile(io.FileIO):
+    """Its writes seem to succeed. One that failed raises its error at the end of the `with` block."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        with self._deferring():
+            while rest:
+                rest = rest[super().write(rest) :]
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._deferring():
+            super().truncate(size)
+        return size or 0
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self.failure:
+            raise self.failure
+
+    @contextmanager
+    def _deferring(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.failure = error

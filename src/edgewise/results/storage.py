@@ -1,11 +1,11 @@
 """A run in one netCDF file. docs/saving.md describes the format."""
 
 import hashlib
-import io
 import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,12 @@ from edgewise import __version__
 from edgewise.errors import DataError
 from edgewise.model.priors import Bernoulli
 from edgewise.model.spec import Spec
-from edgewise.results.files import replacing, writable
+from edgewise.results.files import LateFailingFile, replacing, writable
 from edgewise.results.storage_manifest import Packer, unpack
 from edgewise.sampling.run import Run
 
 FORMAT, FORMAT_VERSION = "edgewise", 1
+VALUES_AT_ONCE = 2**21  # so that saving does not hold a second copy of a large run
 Derived = dict[str, np.ndarray]
 
 
@@ -32,9 +33,8 @@ def save_run(run: Run, derived: Derived, path: str | os.PathLike[str], *, data: 
     manifest = json.dumps({"run": packer.pack(run), "derived": packer.pack(derived, "derived")})
     pools = {"manifest": [np.frombuffer(manifest.encode(), np.uint8)], **packer.pools}
 
-    # HDF5 cannot recover from a failed write, so it writes to memory and Python meets the full disk.
-    image = io.BytesIO()
-    with h5netcdf.File(image, "w") as file:
+    # HDF5 cannot recover from a failed write, so it must not hear of one.
+    with replacing(target) as partial, LateFailingFile(partial, "w+") as stream, h5netcdf.File(stream, "w") as file:
         file.attrs.update(
             format=np.bytes_(FORMAT),
             format_version=FORMAT_VERSION,
@@ -44,11 +44,12 @@ def save_run(run: Run, derived: Derived, path: str | os.PathLike[str], *, data: 
             sha256=np.bytes_(_digest(pools)),
         )
         for name, parts in pools.items():
-            values = np.concatenate(parts)
-            file.dimensions[f"{name}_index"] = len(values)
-            file.create_variable(name, (f"{name}_index",), data=values)
-    with replacing(target) as partial:
-        partial.write_bytes(image.getbuffer())
+            ends = np.cumsum([0, *map(len, parts)])
+            file.dimensions[f"{name}_index"] = ends[-1]
+            variable = file.create_variable(name, (f"{name}_index",), parts[0].dtype)
+            _, firsts = np.unique(ends[:-1] // VALUES_AT_ONCE, return_index=True)
+            for first, stop in pairwise([*firsts, len(parts)]):
+                variable[ends[first] : ends[stop]] = np.concatenate(parts[first:stop])
 
 
 def load_run(path: str | os.PathLike[str]) -> tuple[Run, Derived]:

@@ -99,8 +99,8 @@ def _simulate(spec: Spec, pooled: bool) -> Vector:
     gibbs = spec.layout.groups == 1 and spec.stated_probabilities is not None
     chain = Chain(spec, "gibbs" if gibbs else "metropolis", "pseudo", np.zeros(0), np.random.default_rng(0))
     pairs = len(chain.evidence.masses)
-    sweeps = max(int((40_000 if gibbs else 400_000) / (pairs if pooled else 5 + pairs / 40)), 30)
-    warm_up(chain, max(sweeps // 10, 15 if gibbs else 100), unwatched)
+    sweeps = max(int((40_000 if gibbs else 400_000) / (pairs if pooled else 5 + pairs / 40)), 30 if gibbs else 300)
+    warm_up(chain, max(sweeps // 10, 15 if gibbs else 200), unwatched)
     chain.run(sweeps)
     inclusion = chain.forget()
     if not pooled:
