@@ -1,6 +1,6 @@
 """How strongly each variable is tied to the rest, draw by draw, in standardized weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,20 @@ MOST_DRAWS = 4000
 
 def centralities(posterior: Posterior, communities: Any = None) -> dict[str, Matrix]:
     """Draws × variables, for each measure."""
-    pairs, weights = posterior.pairs, posterior.weight_draws[posterior.spread(MOST_DRAWS)]
-    ends = (np.tile(np.arange(len(pairs)), 2), np.append(pairs.source, pairs.target))
+    pairs, run = posterior.pairs, posterior.run
+    ends = (np.tile(pairs.place, 2), np.append(pairs.source, pairs.target))
+    chains, rows = np.divmod(posterior.spread(MOST_DRAWS), run.draws)
 
-    def totals(draws: sparse.csr_array, counted: Any = True) -> Matrix:
+    def totals(size: Callable[[sparse.csr_array], sparse.csr_array], counted: Any = True) -> Matrix:
         factors = np.tile(posterior.standardizing * counted, 2)
-        return (draws @ sparse.csr_array((factors, ends), shape=(len(pairs), len(posterior.names)))).toarray()
+        by_variable = sparse.csr_array((factors, ends), shape=(len(pairs), len(posterior.names)))
+        weights = (chain.draws.weights(len(pairs), np.ones(1)) for chain in run.chains)  # one at a time, for memory
+        return np.vstack([(size(own[rows[chains == i]]) @ by_variable).toarray() for i, own in enumerate(weights)])
 
-    measures = {"strength": totals(abs(weights)), "expected_influence": totals(weights)}
+    measures = {"strength": totals(abs), "expected_influence": totals(lambda weights: weights)}
     if communities is not None:
         members = pd.factorize(membership(communities, posterior.names))[0]
-        measures["bridge_strength"] = totals(abs(weights), members[pairs.source] != members[pairs.target])
+        measures["bridge_strength"] = totals(abs, members[pairs.source] != members[pairs.target])
     return measures
 
 

@@ -10,7 +10,6 @@ from scipy import sparse
 from edgewise.kernels.structs import Indices, Matrix, Vector
 from edgewise.model.spec import Spec
 from edgewise.results.network import Network
-from edgewise.sampling.draws import Draws
 from edgewise.sampling.precision import Estimates, estimate
 from edgewise.sampling.prior_odds import prior_inclusion
 from edgewise.sampling.run import Run
@@ -90,8 +89,10 @@ class Posterior:
         """The networks of `spread(count)`."""
         rng = np.random.default_rng([self.run.settings.seed, self.group])
         for index in self.spread(count):
-            draws: Draws = self.run.chains[index // self.run.draws].draws
-            network = self._network(draws.dense[index % self.run.draws], self.weight_draws[[index]].toarray()[0])
+            chain, draw = divmod(index, self.run.draws)
+            parameters = self.run.chains[chain].draws.parameters([draw], len(self.pairs))[0]
+            dense, weights = np.split(parameters, [self.spec.layout.first_gated])
+            network = self._network(dense, weights[self.pairs.place])
             if self.spec.layout.p == 0 and self.table.rows:  # the sampler integrates the means out
                 upper = np.linalg.cholesky(self.table.rows * network.precision, upper=True)
                 network.means[:] += np.linalg.solve(upper, rng.standard_normal(len(upper)))
