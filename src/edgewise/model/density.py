@@ -10,9 +10,10 @@ from edgewise.kernels.inverse import entry
 from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.vector import total
 from edgewise.model.field import settle_field, update_field
-from edgewise.model.gaussian import overwrite, settle_gaussian, try_column, try_precision, update_gaussian
+from edgewise.model.gaussian import update_gaussian
 from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot
 from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, Group, Journal, Model, assign, in_precision
+from edgewise.model.precision_trials import overwrite, settle_gaussian, try_column, try_precision
 from edgewise.model.prior_density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
 
 
@@ -147,7 +148,8 @@ def _follow_changes(model: Model, fresh: bool) -> float:
             try_column(gaussian, network, group.data, column)
         if gaussian.covariance.log_det == -math.inf:
             return -math.inf
-        if journal.continuous and layout.q and (layout.p or column < 0):
+        is_followed = layout.p == 0 and column >= 0  # `try_column` has done all that there is to do
+        if journal.continuous and layout.q and not is_followed:
             overwrite(gaussian)
             _follow_covariance(model, group)
         update_field(group.field, network, gaussian.induced, group.data, touched, fresh)

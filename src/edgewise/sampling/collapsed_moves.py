@@ -22,7 +22,7 @@ from edgewise.sampling.guide import Guide, probe
 
 MOST_TRIALS, MOST_STEPS_AN_EDGE = 18, 3  # in an iteration; twice the steps beside the full likelihood's dearer trials
 TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move the most edges
-FOCUS = 60
+FOCUS = 60  # an edge at even odds is tried 16 times as often as a settled one
 
 
 class Collapsed(Struct):
