@@ -1,6 +1,5 @@
 """How time and memory grow with ten times the rows, the draws or the chains."""
 
-import resource
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +9,7 @@ import pandas as pd
 from joblib.externals import loky
 
 import edgewise as ew
+from studies.bench.timings import peak_gigabytes
 
 BASE = {"rows": 2000, "draws": 500, "chains": 2}
 
@@ -37,7 +37,7 @@ def _steps(table, draws, chains):
 
 def _measure(table, draws, chains):
     _steps(table.iloc[:300, [0, 1, 2, -1]], 5, 1)  # loads the kernels and the libraries
-    return _steps(table, draws, chains) | {"peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    return _steps(table, draws, chains) | {"peak GB": peak_gigabytes()}
 
 
 def _table(material, case, rows):

@@ -1,6 +1,6 @@
 """Wall-clock times of whole jobs, and of the kernels whose cost is promised."""
 
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,13 +25,18 @@ def seconds(job, *arguments, **options):
     return time.perf_counter() - started
 
 
+def peak_gigabytes():
+    """Of this process alone, on Linux. `getrusage` would count what its parent held."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 2**20
+
+
 def _default_job(table, by):
     started = time.perf_counter()
     result = ew.compare(table, by, seed=1) if by else ew.fit(table, seed=1)
     repr(result)
     return {
         "seconds": time.perf_counter() - started,
-        "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+        "peak GB": peak_gigabytes(),
         "draws a chain": result.run.draws,
         "likelihood": result.likelihood,
         "problems": " ".join(result.problems),
@@ -93,7 +98,7 @@ def _features(table, folder):
     """Each feature's time, for one chain of 500 draws unless it says otherwise."""
     quick = {"chains": 1, "draws": 500, "seed": 1}
     gappy = table.mask(np.random.default_rng(0).random(table.shape) < 0.1)
-    halves = table.iloc[:, :30].assign(half=table.index % 2)
+    halves = table.copy().assign(half=table.index % 2)
     priors = {
         "Cauchy slab": {"weights": ew.Cauchy()},
         "beta-prime slab": {"weights": ew.BetaPrime()},
@@ -122,7 +127,7 @@ def _features(table, folder):
     ]
     jobs = {name: lambda own=own: ew.fit(table, **quick, **own).edges() for name, own in fits.items()} | {
         "a tenth missing": lambda: ew.fit(gappy, **quick).edges(),
-        "compare halves, up to 30 columns": lambda: repr(ew.compare(halves, "half", **quick)),
+        "compare halves": lambda: repr(ew.compare(halves, "half", **quick)),
         "edges": fit.edges,
         "nodes": fit.nodes,
         "save": lambda: fit.save(folder / "fit.nc"),

@@ -51,6 +51,8 @@ class Columns(Struct):
     terms: Vector  # each component's share of the last factor
     chosen: int = 0  # the component that the last probed edge would enter with
     moved: Vector  # the column's value if that edge flipped
+    explained: float = 0.0  # θᵀCθ of the column, and of `moved`, for a shape other than 1
+    moved_explained: float = 0.0
     lower: Matrix
     product: Vector  # Cθ
 
@@ -89,6 +91,8 @@ def open_column(columns: Columns, j: int, present: Bytes) -> None:
     columns.j = j
     clear(columns.active)
     update_row(columns.covariance, j)  # probes read its row, and those of its neighbours
+    if columns.shape != 1:
+        columns.explained = _explained(columns, columns.precision[j])
     for i, is_neighbour in enumerate(present[p + j, p:]):
         if is_neighbour:
             _probe_without_slab(columns, i)
@@ -127,6 +131,7 @@ def flip_edge(columns: Columns, i: int) -> None:
     columns.component[columns.j, i] = columns.chosen
     if columns.shape != 1:
         set_column(columns.precision, columns.j, columns.moved)
+        columns.explained = columns.moved_explained
     toggle(columns.active, i)
     update_row(columns.covariance, i)
 
@@ -199,7 +204,8 @@ def _shape_factor(columns: Columns, i: int, rng: Generator) -> float:
         moved[active.members[a]] += step * active.direction[a]
     moved[i] = 0.0 if is_member else step
     gap = 1 / columns.covariance.matrix[columns.j, columns.j]
-    ratio = (gap + _explained(columns, moved)) / (gap + _explained(columns, column))
+    columns.moved_explained = _explained(columns, moved)
+    ratio = (gap + columns.moved_explained) / (gap + columns.explained)
     return ratio ** (1 - columns.shape if is_member else columns.shape - 1)
 
 
