@@ -144,8 +144,8 @@ def ctrl_c(folder):
     }
     for name, fit in cases.items():
         short = fit(draws=5)
-        warming = [interrupt_after(RNG.uniform(0.5, 2), partial(fit, warmup=20_000, draws=5)) for _ in range(4)]
-        drawing = [interrupt_after(RNG.uniform(0.5, 2), partial(short.extend, 50_000)) for _ in range(4)]
+        warming = [interrupt_after(RNG.uniform(0.5, 2), partial(fit, warmup=200_000, draws=5)) for _ in range(4)]
+        drawing = [interrupt_after(RNG.uniform(0.5, 2), partial(short.extend, 100_000)) for _ in range(4)]
         print(f"  {name}: at worst {max(warming):.2f} s in warm-up and {max(drawing):.2f} s while drawing")
     cold = os.environ | {"EDGEWISE_CACHE": str(folder / "cache")}
     for name, flags, options in [
