@@ -32,7 +32,7 @@ def against_the_truth(study: Study) -> Table:
         ("wenchuan, 60 × 17", fitted_network(study.read("wenchuan")), 60, 8, 4),
         ("binary, 300 × 60", ring(60, 1, 0.5), 300, 8, 2),
         ("two modes, 500 × 15", ring(15, 3, 0.45), 500, 16, 6),
-        ("rare categories, 300 × 6", rare_categories(), 300, 60, 20),
+        ("rare categories, 300 × 6", rare_categories(), 300, 300, 20),
     ]:
         tables = list(islice(datasets(truth, rows, np.random.default_rng(0)), study.replicates or count))
         yield {"Case": name} | recovery(study, truth, tables, selections, normaliser="simulated")
