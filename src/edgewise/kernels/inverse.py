@@ -73,7 +73,7 @@ def _update_rows(inverse: Inverse, first: int, stop: int) -> None:
 
 @kernel
 def times_without(inverse: Inverse, j: int, vector: Vector, product: Vector) -> None:
-    """Fill `product` with C × `vector`, which is zero at j."""
+    """Fill `product` with C × `vector`. Entry j of `vector` is ignored, and that of `product` is zero."""
     product[:] = 0.0
     for i in range(len(vector)):
         if i != j and vector[i] != 0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
+from edgewise.kernels.vector import dot
 from edgewise.model.field import Field, make_field
 from edgewise.model.gaussian import Gaussian, make_gaussian
 from edgewise.model.layout import (
@@ -171,11 +172,8 @@ def _write_weight(model: Model, group: int, s: int, t: int) -> None:
 @kernel
 def _group_weight(model: Model, group: int, s: int, t: int) -> float:
     layout, parameters, scales = model.layout, model.parameters, model.groups[group].network.scales
-    gated = gated_slot(layout, s, t)
-    weight = parameters[shared_slot(layout, s, t)] if layout.groups > 1 else 0.0
-    for part in range(layout.width):
-        weight += layout.contrasts[group, part] * parameters[gated + part]
-    return weight * scales[s] * scales[t]
+    shared = parameters[shared_slot(layout, s, t)] if layout.groups > 1 else 0.0
+    return (shared + dot(layout.contrasts[group], parameters[gated_slot(layout, s, t) :])) * scales[s] * scales[t]
 
 
 @kernel

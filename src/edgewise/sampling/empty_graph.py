@@ -16,7 +16,7 @@ from edgewise.sampling.curvature import fit_guide
 from edgewise.sampling.draws import Draws
 from edgewise.sampling.graph_prior import STATED, set_handicap
 from edgewise.sampling.iteration import State
-from edgewise.sampling.prior_odds import without_data
+from edgewise.sampling.prior_odds import prior_inclusion, without_data
 from edgewise.sampling.run import Run
 from edgewise.sampling.runner import revive
 
@@ -36,7 +36,7 @@ def log_any_difference(run: Run) -> float:
     iterations = max(run.draws, 500) // min(5 + pairs // 35, 12)  # on one core, so fewer if dear
     posterior, networks = _descend(revive(run, run.chains[0]), [chain.draws for chain in run.chains], iterations)
     if spec.stated_probabilities is not None and spec.layout.q < 2:
-        priors = np.log1p(-spec.stated_probabilities[np.triu_indices(len(spec.variables), 1)]).sum(keepdims=True)
+        priors = np.log1p(-prior_inclusion(spec)).sum(keepdims=True)
     else:
         chosen = np.linspace(0, len(networks) - 1, SHARED_NETWORKS).astype(int)
         priors = np.array([_log_prior(spec, networks[index], index) for index in chosen])
