@@ -20,6 +20,7 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # The studies take from minutes to an hour. MATERIAL is a folder that holds data/ and bench/: see docs/speed.md.
 bench: $(READY)

@@ -28,7 +28,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 import edgewise as ew
-from edgewise.results import checkpoint
+from edgewise.io import checkpoint
 
 ROOT = Path(__file__).parents[1]
 sys.path.insert(0, str(ROOT / "tests"))

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 import edgewise as ew
-from edgewise.results.simulation import simulate_network
+from edgewise.results.predictive.simulation import simulate_network
 
 QUICK = {"seed": 1, "jobs": 1, "chains": 2, "progress": False}
 TYPES = {

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from edgewise.data.types import BlumeCapel, Continuous, Ordinal
 from edgewise.errors import DataError, SamplingError
-from edgewise.model.priors import (
+from edgewise.model.priors.stated import (
     Bernoulli,
     BetaBernoulli,
     BetaPrime,
@@ -20,7 +20,17 @@ from edgewise.model.priors import (
 )
 
 if TYPE_CHECKING:
-    from edgewise.api import Comparison, Fit, SubsetSelection, compare, fit, load, sample_prior, select_subset, simulate
+    from edgewise.api.functions import (
+        Comparison,
+        Fit,
+        SubsetSelection,
+        compare,
+        fit,
+        load,
+        sample_prior,
+        select_subset,
+        simulate,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -56,7 +66,7 @@ def __getattr__(name: str) -> Any:
     """The rest comes from `api` on first use, since Numba and pandas take a second to import."""
     if name not in __all__:
         raise AttributeError(f"module 'edgewise' has no attribute {name!r}")
-    return getattr(import_module("edgewise.api"), name)
+    return getattr(import_module("edgewise.api.functions"), name)
 
 
 def __dir__() -> list[str]:

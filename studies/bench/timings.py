@@ -14,9 +14,9 @@ from joblib.externals import loky
 import edgewise as ew
 from edgewise.data.load import load_table
 from edgewise.model.spec import Spec
-from edgewise.sampling.chain import Chain
-from edgewise.sampling.dynamics import log_density, read_position
-from edgewise.sampling.warmup import warm_up
+from edgewise.sampling.adaptation.warmup import warm_up
+from edgewise.sampling.moves.dynamics import log_density, read_position
+from edgewise.sampling.run.chain import Chain
 
 
 def seconds(job, *arguments, **options):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import edgewise as ew
-from edgewise.api import DEFAULT_DIFFERENCES
+from edgewise.api.functions import DEFAULT_DIFFERENCES
 from studies.validation.recovery import ONE_CHAIN, model_of
 from studies.validation.study import Study, Table, percent, used_full
 from tests.oracles import bridge

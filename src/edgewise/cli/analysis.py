@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from edgewise.api import Comparison, Fit
+from edgewise.api.functions import Comparison, Fit
 from edgewise.cli.flags import OutputFlags, SamplingFlags
 from edgewise.cli.output import as_csv, say, show
 from edgewise.errors import DataError
-from edgewise.model.priors import StochasticBlock
-from edgewise.results.files import replacing
-from edgewise.results.storage import load_run
+from edgewise.io.files import replacing
+from edgewise.io.storage import load_run
+from edgewise.model.priors.stated import StochasticBlock
 
 FIT, REPORT, CHECKPOINT = "fit.nc", "report.html", "checkpoint.nc"
 TABLES = ("edges.csv", "nodes.csv", "differences.csv", "main_differences.csv", "strength.csv", "clusters.csv")

@@ -11,7 +11,7 @@ from typer import Option
 from edgewise.cli.parsing import by_column, edge_prior, law, listed
 from edgewise.data.types import BlumeCapel, Ordinal
 from edgewise.errors import DataError
-from edgewise.model.priors import DEFAULT_EDGES, Priors
+from edgewise.model.priors.stated import DEFAULT_EDGES, Priors
 
 CONNECT_SECONDS = 10
 Texts = list[str] | None

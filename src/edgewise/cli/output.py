@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from edgewise.results.summary import printable
+from edgewise.data.wording import printable
 
 FORMULA = re.compile(r"\s*[=+\-@]")  # how a cell starts that a spreadsheet would run
 NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from edgewise.errors import DataError, unknown
-from edgewise.model import priors
+from edgewise.model.priors import stated as priors
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise.data.cells import key, plain
-from edgewise.data.column import LARGEST, Column
+from edgewise.data.audit.suspicions import scale_codes
 from edgewise.data.limits import LIMITS, check_limit
-from edgewise.data.suspicions import scale_codes
+from edgewise.data.read.cells import key, plain
+from edgewise.data.read.column import LARGEST, Column
 from edgewise.data.table import Category, Variable
 from edgewise.data.types import Binary, BlumeCapel, Continuous, Ordinal, VariableType, is_fixed
 from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_order, to_type

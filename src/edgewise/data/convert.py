@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from edgewise.data.cells import key
 from edgewise.data.coding import code_values
-from edgewise.data.column import read_column
-from edgewise.data.files import open_source
-from edgewise.data.options import Options
+from edgewise.data.options import DataOptions
+from edgewise.data.read.cells import key
+from edgewise.data.read.column import read_column
+from edgewise.data.read.files import open_source
 from edgewise.data.table import Variable
 from edgewise.data.wording import refuse
 from edgewise.errors import DataError
@@ -22,7 +22,7 @@ def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = No
     """New rows as steps and values, NaN where missing. Columns are found by name, and an array's by position."""
     source = open_source(_as_rows(data, [variable.name for variable in variables]))
     values = np.empty((source.rows, len(variables)))
-    options, problems = Options(missing_values=missing_values), []
+    options, problems = DataOptions(missing_values=missing_values), []
     for position, variable in enumerate(variables):
         named = [raw for raw in source.columns if raw.name == variable.name]
         try:

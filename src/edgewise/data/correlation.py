@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from edgewise.data.column import read_column
-from edgewise.data.options import Options, choose_columns
-from edgewise.data.source import RawColumn, Source
+from edgewise.data.options import DataOptions, choose_columns
+from edgewise.data.read.column import read_column
+from edgewise.data.read.source import RawColumn, Source
 from edgewise.data.table import Table, Variable
 from edgewise.data.types import Continuous
 from edgewise.errors import DataError
@@ -18,7 +18,7 @@ def find_matrix(source: Source) -> pd.DataFrame | None:
     """The source as a labelled square matrix if it has that look, with a blank triangle filled from the other."""
     if not 2 <= source.rows <= len(source.columns) <= source.rows + 2:
         return None
-    columns, _ = choose_columns(source, Options())
+    columns, _ = choose_columns(source, DataOptions())
     if len(columns) == source.rows + 1 and _names_the_rows(columns[0], columns[1:]):
         columns = columns[1:]
     if len(columns) != source.rows:
@@ -39,7 +39,7 @@ def find_matrix(source: Source) -> pd.DataFrame | None:
     return pd.DataFrame(cells, index=names, columns=names)
 
 
-def matrix_table(matrix: pd.DataFrame, chosen: list[str], options: Options) -> Table:
+def matrix_table(matrix: pd.DataFrame, chosen: list[str], options: DataOptions) -> Table:
     """The table that a matrix of `options.n` rows stands for."""
     what = "correlation" if np.allclose(np.diag(matrix), 1) else "covariance"
     n = options.n

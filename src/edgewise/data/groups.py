@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise.data import notes
-from edgewise.data.audit import FEWEST_ROWS, Audit
-from edgewise.data.cells import key
+from edgewise.data.audit import notes
+from edgewise.data.audit.run import FEWEST_ROWS, Audit
 from edgewise.data.coding import measure
-from edgewise.data.column import Column
 from edgewise.data.limits import check_limit
-from edgewise.data.options import Options
-from edgewise.data.source import Source
+from edgewise.data.options import DataOptions
+from edgewise.data.read.cells import key
+from edgewise.data.read.column import Column
+from edgewise.data.read.source import Source
 from edgewise.data.table import Table
 from edgewise.data.types import is_fixed
 from edgewise.data.wording import counted, listed, to_exclude
 from edgewise.errors import DataError
 
 
-def split_groups(source: Source, audit: Audit, options: Options) -> dict[str, Table]:
+def split_groups(source: Source, audit: Audit, options: DataOptions) -> dict[str, Table]:
     """A table per group, with whatever is wrong added to the audit's problems."""
     groups: dict[str, Table] = {}
     with audit.collecting():
@@ -34,7 +34,7 @@ def split_groups(source: Source, audit: Audit, options: Options) -> dict[str, Ta
     return groups
 
 
-def _read_labels(source: Source, options: Options) -> Column:
+def _read_labels(source: Source, options: DataOptions) -> Column:
     named = [raw for raw in source.columns if raw.name == options.group_column]
     if len(named) != 1:
         raise DataError(f"by= or --by must name one column, but {len(named)} are named {options.group_column!r}.")
@@ -63,7 +63,7 @@ def _check_labelled(audit: Audit, labels: Column, positions: NDArray[np.int64]) 
         )
 
 
-def _group_table(audit: Audit, pooled: Table, name: str, member: NDArray[np.bool_], options: Options) -> Table:
+def _group_table(audit: Audit, pooled: Table, name: str, member: NDArray[np.bool_], options: DataOptions) -> Table:
     used = member[pooled.positions]
     values, given = pooled.values[used], int(member.sum())
     if len(values) < FEWEST_ROWS:

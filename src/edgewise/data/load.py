@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.data.audit import run_audit
+from edgewise.data.audit.run import run_audit
 from edgewise.data.coding import declare
 from edgewise.data.convert import decode, encode
-from edgewise.data.files import open_source
 from edgewise.data.groups import split_groups
 from edgewise.data.limits import check_limit
-from edgewise.data.options import Options
+from edgewise.data.options import DataOptions
+from edgewise.data.read.files import open_source
 from edgewise.data.table import Table, Variable
 from edgewise.data.types import Binary, Continuous, as_type
 from edgewise.data.wording import listed, refuse, shown
@@ -91,10 +91,10 @@ def empty_table(variables: Mapping[str, Any]) -> Table:
     return Table(tuple(declared), np.empty((0, len(declared))), 0, 0, np.empty(0, dtype=np.int64))
 
 
-def _options(given: dict[str, Any], without: str = "") -> Options:
-    valid = [option.name for option in fields(Options) if option.name != without]
+def _options(given: dict[str, Any], without: str = "") -> DataOptions:
+    valid = [option.name for option in fields(DataOptions) if option.name != without]
     refuse([unknown("option", name, valid) for name in given if name not in valid])
-    return Options(**given)
+    return DataOptions(**given)
 
 
 def _describe(variable: Variable | None) -> tuple[str, str]:

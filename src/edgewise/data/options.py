@@ -8,23 +8,25 @@ from typing import Any
 
 import pandas as pd
 
-from edgewise.data.cells import Key, key
-from edgewise.data.column import Column, read_column
+from edgewise.data.audit.suspicions import NO_NAME, ROW_NUMBER_NAME, is_row_numbers
 from edgewise.data.limits import check_limit
-from edgewise.data.source import RawColumn, Source
-from edgewise.data.suspicions import NO_NAME, ROW_NUMBER_NAME, is_row_numbers
+from edgewise.data.read.cells import Key, key
+from edgewise.data.read.column import Column, read_column
+from edgewise.data.read.source import RawColumn, Source
 from edgewise.data.types import Continuous, VariableType, as_type
 from edgewise.data.wording import refuse
 from edgewise.errors import DataError, unknown
 
 
 @dataclass(frozen=True)
-class Options:
+class DataOptions:
     columns: Any = None
     exclude: Any = None
     types: Any = None
     missing: str = "impute"
     missing_values: Any = None
+    sheet: str | None = None
+    encoding: str | None = None
     n: Any = None
     by: Any = None
 
@@ -57,7 +59,7 @@ class Options:
         return read_column(raw, self.missing_codes(raw.name), {key(answer) for answer in answers})
 
 
-def choose_columns(source: Source, options: Options) -> tuple[list[RawColumn], list[str]]:
+def choose_columns(source: Source, options: DataOptions) -> tuple[list[RawColumn], list[str]]:
     """The columns to analyse, in the data's order, and notes on those that were left out unasked."""
     names = [raw.name for raw in source.columns]
     _check_spelling(names, options)
@@ -93,7 +95,7 @@ def name_problems(source: Source, chosen: list[RawColumn]) -> list[str]:
     return problems
 
 
-def _check_spelling(names: list[str], options: Options) -> None:
+def _check_spelling(names: list[str], options: DataOptions) -> None:
     mentioned = [*_names(options.columns), *_names(options.exclude), *options.named_types, *options.named_codes]
     valid = {*names, None}
     mistakes = [unknown("column", name, names) for name in [*mentioned, options.group_column] if name not in valid]

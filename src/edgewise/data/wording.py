@@ -3,11 +3,17 @@
 import csv
 import io
 import shlex
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from edgewise.errors import DataError
 
 MOST_PROBLEMS_SHOWN = 40
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that a terminal shows them and does not obey them."""
+    return "".join(ascii(letter)[1:-1] if unicodedata.category(letter) in ("Cc", "Cf") else letter for letter in text)
 
 
 def counted(count: int, noun: str) -> str:

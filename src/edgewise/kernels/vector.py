@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edgewise.kernels.jit import inline, kernel
@@ -103,6 +104,12 @@ def draw_index(weights: Vector, uniform: float) -> int:
         if remaining < 0:
             return i
     return len(weights) - 1
+
+
+@inline
+def pick_swap(count: int, size: int, rng: Generator) -> tuple[int, int]:
+    """Two places in a list whose first `count` items are in the subset: one to leave it and one to enter."""
+    return int(rng.random() * count), count + int(rng.random() * (size - count))
 
 
 @kernel

@@ -9,12 +9,12 @@ import math
 from edgewise.kernels.inverse import entry
 from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.vector import total
-from edgewise.model.field import settle_field, update_field
-from edgewise.model.gaussian import update_gaussian
+from edgewise.model.discrete.field import settle_field, update_field
+from edgewise.model.gaussian.likelihood import update_gaussian
+from edgewise.model.gaussian.precision_trials import overwrite, settle_gaussian, try_column, try_precision
 from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot
-from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, Group, Journal, Model, assign, in_precision
-from edgewise.model.precision_trials import overwrite, settle_gaussian, try_column, try_precision
-from edgewise.model.prior_density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
+from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, GroupState, Journal, Model, assign, in_precision
+from edgewise.model.priors.density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
 
 
 @kernel
@@ -161,7 +161,7 @@ def _follow_changes(model: Model, fresh: bool) -> float:
 
 
 @kernel
-def _follow_covariance(model: Model, group: Group) -> None:
+def _follow_covariance(model: Model, group: GroupState) -> None:
     update_gaussian(group.gaussian, group.network, group.data)
     update_mean_prior(group.main_prior, model.prior, group.gaussian.regression)
 

@@ -4,11 +4,11 @@ from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Vector
 from edgewise.kernels.vector import copy_matrix, dot
 from edgewise.model.density import evaluate
-from edgewise.model.field import finish_threshold_slopes, pair_slope
-from edgewise.model.gaussian import cross_slope, mean_slope, precision_slope, set_pull
+from edgewise.model.discrete.field import finish_threshold_slopes, pair_slope
+from edgewise.model.gaussian.likelihood import cross_slope, mean_slope, precision_slope, set_moments
 from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD, threshold_basis
-from edgewise.model.model import Group, Model
-from edgewise.model.prior_density import diagonal_prior_slope, pair_prior_slope
+from edgewise.model.model import GroupState, Model
+from edgewise.model.priors.density import diagonal_prior_slope, pair_prior_slope
 
 
 @kernel
@@ -34,29 +34,29 @@ def start_screening(model: Model) -> None:
     for index in range(model.layout.groups):
         group = model.groups[index]
         group.main_prior.shear_slopes[:] = 0.0
-        group.main_prior.mean_pull[:] = 0.0
-        set_pull(group.gaussian, group.data.xx)
+        group.main_prior.mean_response[:] = 0.0
+        set_moments(group.gaussian, group.data.xx)
 
 
 @merged
-def _prepare(group: Group) -> None:
+def _prepare(group: GroupState) -> None:
     """Pass the field's slopes on to the continuous block, which reaches the field through UBᵀ."""
-    field, data, gaussian, pull = group.field, group.data, group.gaussian, group.gaussian.pull
+    field, data, gaussian, moments = group.field, group.data, group.gaussian, group.gaussian.moments
     p = len(field.categories)
     finish_threshold_slopes(field, data)
     if len(gaussian.followed) == 0:
         return
-    copy_matrix(pull, data.xx)
+    copy_matrix(moments, data.xx)
     for s in range(p):
         for c in range(field.categories[s]):
             score = c - data.centers[s]
-            pull[s, s] -= field.threshold_slopes[s, c] * score * score
-            pull[s, p] = pull[p, s] = pull[s, p] - field.threshold_slopes[s, c] * score
+            moments[s, s] -= field.threshold_slopes[s, c] * score * score
+            moments[s, p] = moments[p, s] = moments[s, p] - field.threshold_slopes[s, c] * score
         for t in range(s):
-            pull[s, t] = pull[t, s] = pull[s, t] - 0.5 * pair_slope(field, data, s, t)
-    set_pull(gaussian, pull)
+            moments[s, t] = moments[t, s] = moments[s, t] - 0.5 * pair_slope(field, data, s, t)
+    set_moments(gaussian, moments)
     for j in range(len(gaussian.followed) if p else 0):
-        group.main_prior.mean_pull[j] = dot(group.main_prior.mean_slopes, gaussian.covariance.matrix[j])
+        group.main_prior.mean_response[j] = dot(group.main_prior.mean_slopes, gaussian.covariance.matrix[j])
 
 
 @kernel
@@ -94,14 +94,14 @@ def slope(model: Model, slot: int) -> float:
 
 
 @kernel
-def _weight_slope(group: Group, s: int, t: int) -> float:
+def _weight_slope(group: GroupState, s: int, t: int) -> float:
     """The slope in one group's A_st, B_sj or −Θ_jk / 2, for s ≤ t."""
     priors, p = group.main_prior, len(group.field.categories)
     if t < p:
         sheared = priors.shear[t] * priors.shear_slopes[s] + priors.shear[s] * priors.shear_slopes[t]
         return pair_slope(group.field, group.data, s, t) + sheared
     if s < p:
-        return cross_slope(group.gaussian, group.data, s, t - p) - 2 * priors.shear[s] * priors.mean_pull[t - p]
+        return cross_slope(group.gaussian, group.data, s, t - p) - 2 * priors.shear[s] * priors.mean_response[t - p]
     j, k = s - p, t - p
-    sheared = priors.mean_shift[j] * priors.mean_pull[k] + priors.mean_shift[k] * priors.mean_pull[j]
+    sheared = priors.mean_shift[j] * priors.mean_response[k] + priors.mean_shift[k] * priors.mean_response[j]
     return -2 * (precision_slope(group.gaussian, group.data, j, k) + sheared)

@@ -7,8 +7,8 @@ import numpy as np
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
 from edgewise.kernels.vector import dot
-from edgewise.model.field import Field, make_field
-from edgewise.model.gaussian import Gaussian, make_gaussian
+from edgewise.model.discrete.field import Field, make_field
+from edgewise.model.gaussian.likelihood import Gaussian, make_gaussian
 from edgewise.model.layout import (
     DIAGONAL,
     GATED,
@@ -20,13 +20,13 @@ from edgewise.model.layout import (
     threshold_basis,
 )
 from edgewise.model.network import Data, Network, make_data, make_network, starting_scores
-from edgewise.model.prior_density import MainEffectPrior, Prior, make_main_effect_prior, make_prior
+from edgewise.model.priors.density import MainEffectPrior, Prior, make_main_effect_prior, make_prior
 from edgewise.model.spec import Spec
 
 NO_COLUMN, MANY_COLUMNS = -1, -2
 
 
-class Group(Struct):
+class GroupState(Struct):
     saved = ("data", "field")
 
     network: Network
@@ -59,7 +59,7 @@ class Model(Struct):
     prior: Prior
     parameters: Vector
     present: Bytes  # the graph, symmetric
-    groups: tuple[Group, ...]
+    groups: tuple[GroupState, ...]
     journal: Journal
     discrete: Indices  # 0, …, p − 1
     kept_value: float = 0.0  # the log density, less the priors of weights and diagonals
@@ -96,10 +96,10 @@ def make_model(spec: Spec, power: float | None) -> Model:
     return model
 
 
-def _make_group(spec: Spec, index: int, power: float | None) -> Group:
+def _make_group(spec: Spec, index: int, power: float | None) -> GroupState:
     layout, table = spec.layout, spec.tables[index]
     scores, centers, missing = starting_scores(table, layout)
-    return Group(
+    return GroupState(
         network=make_network(layout),
         data=make_data(table, layout, scores, centers, missing),
         gaussian=make_gaussian(layout.p, layout.q, table.rows, spec.priors.tilt_for(layout.q) / layout.groups),
@@ -108,7 +108,7 @@ def _make_group(spec: Spec, index: int, power: float | None) -> Group:
     )
 
 
-def _independence(group: Group, layout: Layout, prior: Prior) -> Vector:
+def _independence(group: GroupState, layout: Layout, prior: Prior) -> Vector:
     """A group's own slots where nothing depends on anything."""
     data, thresholds = group.data, []
     for s, size in enumerate(layout.categories):

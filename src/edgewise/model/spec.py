@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edgewise.data.table import Table, Variable
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.layout import Layout, make_layout
-from edgewise.model.priors import Bernoulli, Priors, Slab
+from edgewise.model.priors.stated import Bernoulli, Priors, Slab
 
 
 @dataclass(frozen=True, eq=False)

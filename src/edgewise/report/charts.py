@@ -16,8 +16,8 @@ from edgewise.report import style
 from edgewise.report.layout import MOST_LABELLED
 from edgewise.report.style import GREY, INK, LITERAL, SMALL, Target, figure_of, panels, tidy
 from edgewise.report.view import View
-from edgewise.results.clusters import Clusters
-from edgewise.sampling.run import Run
+from edgewise.results.summaries.clusters import Clusters
+from edgewise.sampling.run.state import Run
 
 MARKERS = "osD^vP*"
 MOST_TRACED = 500  # draws a chain

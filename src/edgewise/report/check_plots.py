@@ -16,9 +16,9 @@ from edgewise.data.table import Variable
 from edgewise.report import style
 from edgewise.report.style import BLUE, GREY, INK, LITERAL, SMALL, VERMILLION, Target, figure_of, panels, tidy
 from edgewise.report.view import DECISIVE, View
-from edgewise.results.checks import Check
-from edgewise.results.margins import SHAPE
-from edgewise.results.sensitivity import Sensitivity
+from edgewise.results.predictive.checks import Check
+from edgewise.results.predictive.margins import SHAPE
+from edgewise.results.summaries.sensitivity import Sensitivity
 
 MOST_PANELS = 20
 MOST_POINTS = 5000

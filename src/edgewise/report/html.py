@@ -5,8 +5,7 @@ from typing import Any
 
 import jinja2
 
-from edgewise.data.wording import counted
-from edgewise.results.summary import printable
+from edgewise.data.wording import counted, printable
 
 
 def render(template: str, **values: Any) -> str:

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 
 from edgewise.data.wording import counted
-from edgewise.model import priors as laws
+from edgewise.model.priors import stated as laws
 from edgewise.model.spec import Spec
-from edgewise.results.summary import SAMPLERS
-from edgewise.sampling.run import Run
+from edgewise.results.summaries.summary import SAMPLERS
+from edgewise.sampling.run.state import Run
 
 LIKELIHOODS = {
     "full": "the full likelihood",

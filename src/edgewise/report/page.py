@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from edgewise.data.wording import printable
 from edgewise.errors import DataError, SamplingError
 from edgewise.report import tables
 from edgewise.report.html import render
@@ -19,10 +20,9 @@ from edgewise.report.methods import methods
 from edgewise.report.plots import ComparisonPlots, FitPlots
 from edgewise.report.scene import FRAME, Scene, evidence_scene
 from edgewise.report.view import View
-from edgewise.results.diagnostics import chain_table
-from edgewise.results.sensitivity import Sensitivity
-from edgewise.results.summary import printable
-from edgewise.sampling.run import Run
+from edgewise.results.summaries.diagnostics import chain_table
+from edgewise.results.summaries.sensitivity import Sensitivity
+from edgewise.sampling.run.state import Run
 
 NAMED_PAIRS = 3
 MOST_PANELS = 6  # contrasts, and groups

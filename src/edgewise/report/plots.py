@@ -9,8 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from scipy import sparse
 
-from edgewise.arguments import whole
-from edgewise.errors import DataError, unknown
+from edgewise.errors import DataError, unknown, whole
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.report import charts, check_plots
 from edgewise.report.layout import arrange, read_layout
@@ -18,14 +17,14 @@ from edgewise.report.networks import draw_scenes
 from edgewise.report.scene import Scene, evidence_scene, weighted_scene
 from edgewise.report.style import Target, shorten
 from edgewise.report.view import View
-from edgewise.results.centrality import membership
-from edgewise.results.checks import Check
-from edgewise.results.clusters import clusters
-from edgewise.results.contrasts import Contrasts
-from edgewise.results.nodes import Nodes, pick_measure
+from edgewise.results.comparison.contrasts import Contrasts
 from edgewise.results.posterior import Posterior
-from edgewise.results.sensitivity import Sensitivity
-from edgewise.sampling.run import Run
+from edgewise.results.predictive.checks import Check
+from edgewise.results.summaries.centrality import membership
+from edgewise.results.summaries.clusters import clusters
+from edgewise.results.summaries.nodes import Nodes, pick_measure
+from edgewise.results.summaries.sensitivity import Sensitivity
+from edgewise.sampling.run.state import Run
 
 
 class _Plots:

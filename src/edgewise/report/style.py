@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from edgewise.data.table import Variable
+from edgewise.data.wording import printable
 from edgewise.errors import DataError
-from edgewise.results.summary import printable
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from edgewise.data.table import Variable
-from edgewise.data.wording import joined
+from edgewise.data.wording import joined, printable
 from edgewise.report.view import DECISIVE, View
-from edgewise.results.summary import printable
 
 MOST_ROWS = 1500
 NAMES = ("Variable", "With")  # the headings over variables

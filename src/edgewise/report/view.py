@@ -10,8 +10,9 @@ from edgewise.data.table import Variable
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Vector
 from edgewise.report.style import short_labels
-from edgewise.results import contrasts, evidence
+from edgewise.results.comparison import contrasts
 from edgewise.results.posterior import Posterior
+from edgewise.results.summaries import evidence
 
 DECISIVE = 7  # a log Bayes factor beyond this rests on moves too rare to measure it
 

@@ -10,9 +10,9 @@ from scipy import sparse
 from edgewise.kernels.structs import Indices, Matrix, Vector
 from edgewise.model.spec import Spec
 from edgewise.results.network import Network
-from edgewise.sampling.precision import Estimates, estimate
-from edgewise.sampling.prior_odds import prior_inclusion
-from edgewise.sampling.run import Run
+from edgewise.sampling.diagnostics.estimates import Estimates, estimate
+from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
+from edgewise.sampling.run.state import Run
 
 SD_ROWS = 2000  # enough to average a conditional variance over
 

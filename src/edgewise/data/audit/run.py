@@ -1,0 +1,161 @@
+"""One pass over the data that codes what it can and collects every problem that it meets."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+from edgewise.data.audit import notes
+from edgewise.data.audit.dependence import find_dependences
+from edgewise.data.audit.suspicions import suspect
+from edgewise.data.coding import code_column
+from edgewise.data.correlation import find_matrix, matrix_table
+from edgewise.data.options import DataOptions, choose_columns, name_problems
+from edgewise.data.read.column import Column
+from edgewise.data.read.source import RawColumn, Source
+from edgewise.data.table import Table, Variable
+from edgewise.data.types import is_fixed
+from edgewise.data.wording import counted, joined, listed, shown, to_exclude
+from edgewise.errors import DataError
+
+FEWEST_ROWS = 3
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@dataclass
+class Audit:
+    names: list[str]  # of the chosen columns, those with problems included
+    notes: list[str]  # on the source and the coding; those on rows and categories are added to the table's
+    problems: list[str]
+    missing_shares: dict[str, float] = field(default_factory=dict)
+    table: Table | None = None  # of the columns that could be coded
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        try:
+            yield
+        except DataError as error:
+            self.problems.append(str(error))
+
+
+def run_audit(source: Source, options: DataOptions) -> Audit:
+    chosen, left_out = choose_columns(source, options)
+    audit = Audit([raw.name for raw in chosen], source.notes + left_out, name_problems(source, chosen))
+    matrix = None if audit.problems or options.by is not None else find_matrix(source)
+    with audit.collecting():
+        if matrix is not None:
+            audit.table = matrix_table(matrix, audit.names, options)
+        elif options.n is not None:
+            raise DataError("n= or --n is the sample size of a correlation matrix, but the data are not such a matrix.")
+        elif not source.rows:
+            raise DataError("The table has no data rows.")
+        else:
+            if len(chosen) < 2:
+                audit.problems.append(f"A network needs at least two columns, but the data give {audit.names!r}.")
+            _audit_rows(audit, chosen, source.rows, options)
+    return audit
+
+
+def _audit_rows(audit: Audit, chosen: list[RawColumn], rows_given: int, options: DataOptions) -> None:
+    columns = _read_columns(audit, chosen, options)
+    if not columns:
+        return
+    fewest = 1 if all(is_fixed(options.type_of(column.name)) for column in columns) else FEWEST_ROWS
+    positions, reasons = _usable_rows(columns, options.missing, fewest)
+    _check_last_row(audit, columns, positions)
+
+    variables: list[Variable] = []
+    values = np.empty((len(positions), len(columns)), order="F")
+    coding: list[notes.Remark] = []
+    rare: list[notes.Remark] = []
+    while columns:  # each column's working copies are freed before the next is coded
+        column = columns.pop(0).take(positions)
+        kind = options.type_of(column.name)
+        with audit.collecting():
+            if doubt := suspect(column):
+                if kind is None:
+                    raise DataError(doubt)
+                if not is_fixed(kind):
+                    coding.append(
+                        ("Kept as typed, though they look like missing codes or IDs: {}.", shown(column.name))
+                    )
+            variable, coded = code_column(column, kind)
+            values[:, len(variables)] = coded
+            variables.append(variable)
+            coding += notes.coding_remarks(column, variable, inferred=kind is None)
+            rare += notes.category_remarks(variable, coded)
+    values = values[:, : len(variables)]
+    audit.notes += notes.gather(coding) + _check_dependences(audit, variables, values, options)
+    said = (*audit.notes, *notes.row_notes(values, rows_given, reasons), *notes.gather(rare))
+    audit.table = Table(tuple(variables), values, len(positions), rows_given, positions, notes=said)
+
+
+def _read_columns(audit: Audit, chosen: list[RawColumn], options: DataOptions) -> list[Column]:
+    columns = []
+    for raw in chosen:
+        with audit.collecting():
+            column = options.read(raw)
+            audit.missing_shares[raw.name] = 1 - len(column.observed) / len(column.values)
+            if not len(column.observed):
+                raise DataError(f"Column {raw.name!r} has no values. Leave it out with {to_exclude(raw.name)}.")
+            columns.append(column)
+    return columns
+
+
+def _usable_rows(columns: list[Column], missing: str, fewest: int) -> tuple[NDArray[np.int64], list[str]]:
+    """The positions of the rows to use, and why the others are left out."""
+    given = len(columns[0].values)
+    gaps = np.zeros(given, dtype=np.int64)
+    patchy = sorted((column for column in columns if len(column.observed) < given), key=lambda c: len(c.observed))
+    for column in patchy:
+        gaps += np.isnan(column.values)
+    positions = np.flatnonzero(gaps == 0 if missing == "drop" else gaps < len(columns))
+    empty = int(np.count_nonzero(gaps == len(columns)))
+    left_out = {"empty row": empty, "incomplete row": given - len(positions) - empty}
+    if len(positions) < fewest:
+        message = f"Only {len(positions)} of {counted(given, 'row')} can be used, and a fit needs at least {fewest}."
+        if left_out["incomplete row"]:
+            worst = joined([f"{shown(column.name)} ({given - len(column.observed):,})" for column in patchy], 5)
+            message += f" Most values are missing in {worst}. Pass missing='impute' or --missing impute."
+        raise DataError(message)
+    return positions, [counted(count, kind) for kind, count in left_out.items() if count]
+
+
+def _check_last_row(audit: Audit, columns: list[Column], positions: NDArray[np.int64]) -> None:
+    """A spreadsheet's row of totals would pass for one more person."""
+    last, totals = positions[-1], 0
+    numeric = [column.values for column in columns if column.labels is None and not np.isnan(column.values[last])]
+    for values in numeric:
+        if not math.isclose(np.nansum(values[:last]), values[last], rel_tol=1e-4):
+            return
+        totals += values[last] not in values[:last]
+    if totals >= 2 and len(positions) > 5:
+        audit.problems.append(f"Data row {last + 1} holds the totals of the rows above it. Delete it.")
+
+
+def _check_dependences(
+    audit: Audit, variables: list[Variable], values: NDArray[np.float64], options: DataOptions
+) -> list[str]:
+    """Add a problem for each redundant column. Where chance or the user's own types explain it, return a note."""
+    if len(variables) < 2:
+        return []
+    excused = []
+    with _thread_pools().limit(limits=1):  # on a busy machine, waking BLAS threads costs more than the whole audit
+        dependences = find_dependences(values, [v.center for v in variables], [v.scale for v in variables])
+    for found in dependences:
+        name, sources = variables[found.column].name, [variables[source].name for source in found.sources]
+        if found.by_chance or all(is_fixed(options.type_of(involved)) for involved in (name, *sources)):
+            excused.append(("Kept, though one repeats the other in these rows: {}.", f"{name!r} ({listed(sources)})"))
+            continue
+        relation = "a copy, perhaps recoded," if len(sources) == 1 else "a total, a mean or another weighted sum"
+        audit.problems.append(
+            f"Column {name!r} is {relation} of {listed(sources, 30)} in all {found.rows:,} rows that they share. "
+            f"Leave it out with {to_exclude(name)}."
+        )
+    return notes.gather(excused)

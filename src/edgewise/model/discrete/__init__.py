@@ -1,0 +1,1 @@
+"""The field of the discrete variables: its pseudolikelihood and its normaliser."""

@@ -1,0 +1,1 @@
+"""The continuous variables given the discrete ones."""

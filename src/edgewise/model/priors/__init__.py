@@ -1,0 +1,1 @@
+"""The priors: as users state them, and as densities inside kernels."""

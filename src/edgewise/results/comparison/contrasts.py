@@ -1,0 +1,134 @@
+"""A comparison's draws: each group's network, and what differs between them."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from edgewise.kernels.structs import Matrix, Vector
+from edgewise.model.priors.stated import Bernoulli, FixedCount
+from edgewise.model.spec import Spec
+from edgewise.results.posterior import Pairs, Posterior
+from edgewise.results.summaries.evidence import intervals, pair_table, tail_shares
+from edgewise.results.summaries.nodes import main_effects
+from edgewise.sampling.diagnostics.estimates import Estimates, estimate
+from edgewise.sampling.graph_prior.empty_graph import log_any_difference
+from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
+from edgewise.sampling.run.draws import Draws, Evidence
+from edgewise.sampling.run.state import ChainResult, Run
+
+VERDICTS = ("different", "same", "undecided")
+MAIN_EFFECT_DRAWS = 1000
+
+
+class Contrasts:
+    def __init__(self, run: Run) -> None:
+        self.run, self.spec, self.pairs = run, run.spec, Pairs(run.spec)
+        self.groups = [Posterior(_group_run(run, index), index) for index in range(run.spec.layout.groups)]
+        # Each later group minus each earlier one.
+        self.labels = {
+            (later, earlier): f"{run.spec.groups[later]} - {run.spec.groups[earlier]}"
+            for earlier, later in combinations(range(len(self.groups)), 2)
+        }
+
+    @cached_property
+    def estimates(self) -> dict[tuple[int, int], Estimates]:
+        return {key: estimate(self.run, self._loading(*key)) for key in self.labels}
+
+    @cached_property
+    def prior_inclusion(self) -> Vector:
+        return prior_inclusion(self.spec)
+
+    @cached_property
+    def standardizing(self) -> Vector:
+        """By pair, what turns a rescaled weight into a standardized one. It is the same for every group."""
+        sds = np.sqrt(
+            np.average([g.conditional_sds**2 for g in self.groups], 0, [t.rows + 1 for t in self.spec.tables])
+        )
+        sds[[not variable.discrete for variable in self.spec.variables]] = 1
+        return 2 * sds[self.pairs.source] * sds[self.pairs.target]
+
+    @cached_property
+    def log_bayes_factor(self) -> float:
+        """For any difference against none, under the prior on which pairs differ. NaN if that prior settles it."""
+        if isinstance(self.spec.priors.edges, FixedCount) or (self.prior_inclusion == 1).any() or self.spec.fixed.all():
+            return math.nan
+        return log_any_difference(self.run)
+
+    def differences(self, threshold: float, level: float) -> pd.DataFrame:
+        tables = [
+            pair_table(
+                self.spec.tables[0].names,
+                self.pairs,
+                self.estimates[key],
+                self.prior_inclusion,
+                intervals(self.run, self._loading(*key), level),
+                self.standardizing,
+                threshold,
+                VERDICTS,
+            ).assign(contrast=label)
+            for key, label in self.labels.items()
+        ]
+        return pd.concat(tables, ignore_index=True)
+
+    def strength(self, level: float) -> pd.DataFrame:
+        """Differences in the sum of absolute standardized weights."""
+        standardizing = self.standardizing[np.argsort(self.pairs.place)]
+        totals = [
+            np.concatenate(
+                [np.abs(_rescaled(self.spec, chain.draws, group)) @ standardizing for chain in self.run.chains]
+            )
+            for group in range(len(self.groups))
+        ]
+        rows = {
+            label: _describe(totals[later] - totals[earlier], level) for (later, earlier), label in self.labels.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("contrast").reset_index()
+
+    def main_differences(self, level: float) -> pd.DataFrame:
+        """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
+        effects = [pd.DataFrame(map(main_effects, group.networks(MAIN_EFFECT_DRAWS))) for group in self.groups]
+        return pd.DataFrame(
+            {"variable": name, "parameter": parameter, "contrast": label} | _describe(difference.to_numpy(), level)
+            for (later, earlier), label in self.labels.items()
+            for (name, parameter), difference in (effects[later] - effects[earlier]).items()
+        )
+
+    def _loading(self, later: int, earlier: int) -> Vector:
+        return self.spec.layout.contrasts[later] - self.spec.layout.contrasts[earlier]
+
+
+def _describe(draws: Vector, level: float) -> dict[str, float]:
+    lower, upper = np.quantile(draws, tail_shares(level))
+    return {"difference": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
+
+
+def _rescaled(spec: Spec, draws: Draws, group: int) -> Matrix:
+    """Draws × pairs in the layout's order: one group's weights, in units of conditional SDs."""
+    weights = draws.dense[:, spec.layout.groups * spec.layout.per_group :].copy()
+    weights[np.arange(len(draws)).repeat(draws.counts), draws.pairs] += draws.values @ spec.layout.contrasts[group]
+    return weights
+
+
+def _group_run(run: Run, group: int) -> Run:
+    """One group's draws as a run of a single network that has every edge."""
+    layout, size = run.spec.layout, len(run.spec.variables)
+    first, second = np.triu_indices(size, 1)
+    chains = []
+    for chain in run.chains:
+        count = len(chain.draws)
+        own = chain.draws.dense[:, group * layout.per_group : (group + 1) * layout.per_group]
+        scales = np.hstack([np.ones((count, layout.p)), np.sqrt(own[:, layout.per_group - layout.q :])])
+        weights = _rescaled(run.spec, chain.draws, group) * scales[:, first] * scales[:, second]
+        every_pair = np.tile(np.arange(len(first), dtype=np.int32), count)
+        draws = replace(
+            chain.draws, dense=own, counts=np.full(count, len(first)), pairs=every_pair, values=weights.reshape(-1, 1)
+        )
+        nothing = np.zeros_like(chain.masses)
+        chains.append(ChainResult(draws, Evidence(nothing), nothing, weights.sum(axis=0), chain.checks, 0, None))
+    priors = replace(run.spec.priors, edges=Bernoulli())
+    spec = Spec((run.spec.tables[group],), priors, edge_probabilities=np.ones((size, size)))
+    return replace(run, spec=spec, chains=tuple(chains))

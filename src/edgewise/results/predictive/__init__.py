@@ -1,0 +1,1 @@
+"""Prediction, imputation, simulation and model checks."""

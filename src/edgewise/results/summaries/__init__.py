@@ -1,0 +1,1 @@
+"""Tables of edges, variables, graphs and chains."""

@@ -1,0 +1,1 @@
+"""Warm-up, and the Gaussian guide that shapes proposals."""

@@ -1,0 +1,1 @@
+"""Monte Carlo errors, and when a run has enough draws."""

@@ -1,0 +1,135 @@
+"""Estimates for every pair with their Monte Carlo errors, and the rule that says when there are enough draws."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.kernels.structs import Vector
+from edgewise.sampling.run.draws import Draws
+from edgewise.sampling.run.state import Run
+
+MOST_MCSE = 0.02
+MOST_RHAT = 1.05
+MOST_DRAWS = 20_000  # a chain, unless more are asked for
+BATCHES = 16
+STUCK = 6  # a variance between chains this many times the expected one is no chance
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """By pair, in the layout's order and in standard scores."""
+
+    log_odds: Vector
+    inclusion: Vector
+    sampling_error: Vector  # of inclusion: the part that more draws shrink
+    normaliser_error: Vector  # and the part that they do not
+    weight: Vector
+    weight_sd: Vector
+    ess: Vector
+    rhat: Vector
+
+    @property
+    def mcse(self) -> Vector:
+        return np.hypot(self.sampling_error, self.normaliser_error)
+
+    @property
+    def unsettled(self) -> NDArray[np.bool_]:
+        return (self.mcse > MOST_MCSE) | (self.rhat > MOST_RHAT) & (self.inclusion > 0.1)
+
+
+def estimate(run: Run, loading: Vector | None = None) -> Estimates:
+    """`loading` combines the slots behind each indicator into the weight that is summarised."""
+    layout, total = run.spec.layout, run.draws * len(run.chains)
+    loading = np.eye(layout.width)[0] if loading is None else loading
+    against, in_favour = sum(chain.masses for chain in run.chains).T  # type: ignore[union-attr]
+    fixed = run.spec.fixed[np.triu_indices(len(layout.order), 1)]
+    # Where one mass is zero, the odds are bounded by the number of draws.
+    log_odds = np.log(np.where(in_favour > 0, in_favour, 1)) - np.log(np.where(against > 0, against, 1))
+    inclusion = in_favour / np.where(fixed, 1, against + in_favour)
+    inclusion[fixed] = np.isin(np.flatnonzero(fixed), run.chains[0].draws.pairs[: run.chains[0].draws.counts[0]])
+
+    weight = sum(chain.weight_sums for chain in run.chains).reshape(-1, layout.width) @ loading / total  # type: ignore[union-attr]
+    variance, ess, rhat = _weight_spread([chain.draws for chain in run.chains], len(weight), loading)
+
+    # A posterior shifted by some SDs changes an edge's log odds by that times its z-score.
+    shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
+    z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
+    normaliser_error = inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift
+    sampling_error, normaliser_error = _inclusion_errors(run, inclusion, normaliser_error)
+    return Estimates(
+        log_odds=log_odds,
+        inclusion=inclusion,
+        sampling_error=sampling_error * ~fixed,
+        normaliser_error=normaliser_error,
+        weight=weight,
+        weight_sd=np.sqrt(variance),
+        ess=ess,
+        rhat=rhat,
+    )
+
+
+def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[Vector, Vector]:
+    """The sampling error by batch means, and the normaliser's, each raised where chains differ by more than that."""
+    chains, batches = len(run.chains), len(run.chains[0].evidence.batches)
+    if batches < 2:
+        return np.sqrt(inclusion * (1 - inclusion)), normaliser
+    means = np.array([np.mean(chain.evidence.batches, axis=0, dtype=float) for chain in run.chains])
+    within = np.mean([np.var(chain.evidence.batches, axis=0, ddof=1) for chain in run.chains], axis=0) / batches
+    between = means.var(axis=0, ddof=1) if chains > 1 else within
+    if normaliser.any():  # all pairs together say how much the chains' samples of states matter; one alone is too noisy
+        normaliser = normaliser * math.sqrt(max(np.sum(between - within) / np.sum(chains * normaliser**2), 1))
+    stuck = between > STUCK * (within + chains * normaliser**2)
+    batched = batches * run.chains[0].evidence.batch_size / run.draws
+    return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
+
+
+def _weight_spread(chains: list[Draws], pairs: int, loading: Vector) -> tuple[Vector, Vector, Vector]:
+    """Variance, effective draws by batch means, and split R-hat: all from sums, so they cost what the draws store."""
+    length = len(chains[0])
+    batches = min(BATCHES, length // 2 * 2) or 1
+    cuts = np.linspace(0, length, batches + 1).astype(int)
+    squares, batch_squares, halves = np.zeros(pairs), np.zeros(pairs), np.zeros((len(chains), 2, pairs))
+    for chain, own_halves in zip(chains, halves, strict=True):
+        ends, values = np.append(0, np.cumsum(chain.counts)), chain.values @ loading
+        squares += np.bincount(chain.pairs, values**2, pairs)
+        for batch, (start, stop) in enumerate(pairwise(cuts)):
+            sums = np.bincount(chain.pairs[ends[start] : ends[stop]], values[ends[start] : ends[stop]], pairs)
+            batch_squares += sums**2 / (stop - start)
+            own_halves[2 * batch // batches] += sums
+    total, sizes = length * len(chains), np.maximum([length // 2, length - length // 2], 1)[:, None]
+    of_mean = halves.sum(axis=(0, 1)) ** 2 / total
+    variance = np.maximum(squares - of_mean, 0) / max(total - 1, 1)
+    moved = variance > 0
+    if length < 4:
+        return variance, np.full(pairs, float(len(chains))), np.where(moved, np.inf, 1.0)
+    long_run = (batch_squares - of_mean) / (batches * len(chains) - 1)
+    ess = total * np.divide(
+        variance, np.maximum(long_run, variance / math.log10(10 + total)), np.ones(pairs), where=moved
+    )
+    of_halves = (halves**2 / sizes).sum(axis=(0, 1))
+    within = np.maximum(squares - of_halves, 1e-300) / (total - 2 * len(chains))
+    between = np.maximum(of_halves - of_mean, 0) / (2 * len(chains) - 1)
+    return (
+        variance,
+        ess,
+        np.where(moved, np.sqrt(1 + (np.minimum(between, 1e12 * within) / within - 1) * 2 / length), 1.0),
+    )
+
+
+def first_goal(size: int, sampler: str) -> int:
+    """Draws a chain in the first round: enough for the ends of an interval, and more where they are cheap."""
+    return 150 if size > 300 else 1000 if sampler != "nuts" and size <= 100 else 500
+
+
+def next_goal(run: Run) -> int:
+    """The draws a chain after the next round, or those it has if it is done."""
+    estimates = estimate(run)
+    room = MOST_MCSE**2 - estimates.normaliser_error**2
+    helped = estimates.unsettled & (room > (MOST_MCSE / 3) ** 2)
+    if not helped.any() or run.draws >= MOST_DRAWS:
+        return run.draws
+    needed = np.max(estimates.sampling_error[helped] ** 2 / room[helped])
+    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), MOST_DRAWS)

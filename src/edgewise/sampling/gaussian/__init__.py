@@ -1,0 +1,1 @@
+"""The collapsed column Gibbs sampler, for continuous data."""

@@ -1,0 +1,1 @@
+"""The prior over graphs, and the prior odds that it implies."""

@@ -1,0 +1,140 @@
+"""Births and deaths of single edges, informed by a Newton step.
+
+The quadratic through the current state predicts each edge's odds at the cost of one slope. A flip is tried with a
+probability that follows the prediction, a newborn weight comes from the quadratic's Normal, and both are corrected
+for exactly.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.structs import Matrix, Struct
+from edgewise.kernels.vector import LOG_2PI, sigmoid
+from edgewise.model.density import diagonal_curve, flip, move, settle, trial
+from edgewise.model.gradient import slope
+from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
+from edgewise.model.model import Model, in_precision
+from edgewise.model.priors.density import slab_density
+from edgewise.sampling.adaptation.guide import Guide, prior_curvature, slot_curvature
+from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
+from edgewise.sampling.graph_prior.odds import BOLDNESS, GraphPrior, is_free
+from edgewise.sampling.run.record import Record, tally
+
+LEAST_ATTEMPT = 0.02
+NEGLIGIBLE = 1e-12
+MEAN, PRECISION, VALUE = range(3)
+
+
+class Flips(Struct):
+    model: Model
+    guide: Guide
+    newton: Matrix  # by slot of one pair: the Newton step's Normal, and the value that is born or dies
+    eagerness: float  # to try flips for the record's sake
+    predicted: float = 0.0  # log Bayes factor
+    accepted: int = 0
+    log_proposal: float = 0.0  # log of reverse over forward density, summed over the flips proposed
+
+
+def make_flips(model: Model, guide: Guide) -> Flips:
+    eagerness = 4.0 if model.groups[0].field.full else 40.0  # a trial of the full likelihood costs several times more
+    return Flips(model=model, guide=guide, eagerness=eagerness, newton=np.zeros((model.layout.width, 3)))
+
+
+@kernel
+def predict(flips: Flips, s: int, t: int) -> float:
+    """The log Bayes factor of a pair, which also stays in `flips.predicted`."""
+    model, layout = flips.model, flips.model.layout
+    flips.predicted = 0.0
+    for part in range(layout.width):
+        slot = gated_slot(layout, s, t) + part
+        curvature = slot_curvature(flips.guide, model, slot)
+        linear = slope(model, slot) + curvature * model.parameters[slot]
+        if in_precision(layout, slot):
+            linear += diagonal_curve(model, slot)[0] * slope(model, diagonal_slot(layout, 0, t))
+        precision = curvature + prior_curvature(model, slot)
+        flips.newton[part, MEAN], flips.newton[part, PRECISION] = linear / precision, precision
+        flips.predicted += slab_density(model.prior, s, t, 0.0) + 0.5 * (
+            LOG_2PI - math.log(precision) + linear**2 / precision
+        )
+    return flips.predicted
+
+
+@kernel
+def propose_flip(flips: Flips, s: int, t: int, rng: Generator) -> float:
+    """Flip the pair that was predicted last, predict it anew, and return the model's trial."""
+    model, newton, first = flips.model, flips.newton, gated_slot(flips.model.layout, s, t)
+    birth = model.present[s, t] == 0
+    flip(model, s, t)
+    for part in range(len(newton)):
+        newton[part, VALUE] = model.parameters[first + part]
+        if birth:
+            newton[part, VALUE] = newton[part, MEAN] + rng.standard_normal() / math.sqrt(newton[part, PRECISION])
+        move(model, first + part, newton[part, VALUE] if birth else 0.0)
+    if birth:
+        flips.log_proposal -= _log_birth_density(newton)
+    log_ratio = trial(model)
+    if log_ratio > -math.inf:
+        predict(flips, s, t)
+        if not birth:
+            flips.log_proposal += _log_birth_density(newton)
+    return log_ratio
+
+
+@kernel
+def _log_birth_density(newton: Matrix) -> float:
+    result = 0.0
+    for part in range(len(newton)):
+        precision, distance = newton[part, PRECISION], newton[part, VALUE] - newton[part, MEAN]
+        result += 0.5 * (math.log(precision) - LOG_2PI - precision * distance**2)
+    return result
+
+
+@merged
+def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Record, rng: Generator) -> None:
+    model, p = flips.model, flips.model.layout.p
+    for t in range(len(model.present)):
+        if t >= p:
+            open_twins(twins, t - p, model.present)
+        for s in range(t):
+            odds = graph_prior.odds[s, t]
+            if is_free(odds):
+                if s >= p:
+                    odds /= normaliser_ratio(twins, s - p, model.present[s, t] != 0, rng)
+                if _try_flip(flips, record, s, t, math.log(odds), rng) and s >= p:
+                    flip_twins(twins, s - p)
+        if t >= p:
+            close_twins(twins, rng)
+
+
+@merged
+def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng: Generator) -> bool:
+    model = flips.model
+    state, pair = int(model.present[s, t]), pair_index(model.layout, s, t)
+    sign = 1 - 2 * state
+    expected = sigmoid(sign * (log_odds + predict(flips, s, t)))
+    forward = _attempt_probability(flips, expected)
+    if rng.random() >= forward:
+        tally(record, pair, state, 0.0)
+        return False
+    flips.log_proposal = 0.0
+    log_ratio = propose_flip(flips, s, t, rng) + flips.log_proposal + sign * log_odds
+    acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
+    if log_ratio > -math.inf:
+        backward = _attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
+        metropolis, barker = min(1.0, math.exp(log_ratio) * backward / forward), sigmoid(log_ratio) / forward
+        # Metropolis's rule mixes best, and Barker's makes the record that varies least.
+        acceptance, flipping = min(metropolis, BOLDNESS * barker), min(metropolis, barker)
+    tally(record, pair, state, flipping)
+    accepted = rng.random() < acceptance
+    settle(model, accepted)
+    flips.accepted += accepted
+    return accepted
+
+
+@kernel
+def _attempt_probability(flips: Flips, expected: float) -> float:
+    """More than mixing needs, most of all near a Bayes factor of 10: every attempt sharpens the record."""
+    return min(1.0, LEAST_ATTEMPT + expected * (1.5 + flips.eagerness * expected))

@@ -1,0 +1,1 @@
+"""Simulating the discrete field, to stand in for the full likelihood's normaliser."""

@@ -1,0 +1,98 @@
+"""One chain: its compiled state, run in short calls so that it can report progress, stop and be saved."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from edgewise.kernels.structs import Vector, aligned
+from edgewise.model.model import assign_all, make_model
+from edgewise.model.spec import Spec
+from edgewise.sampling.gaussian.column import make_columns
+from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs
+from edgewise.sampling.gaussian.twins import make_twins
+from edgewise.sampling.graph_prior.odds import make_graph_prior
+from edgewise.sampling.run.draws import Draws, Evidence
+from edgewise.sampling.run.iteration import State, advance, make_state
+from edgewise.sampling.run.record import make_record
+
+POWERS = {"pseudo": 1.0, "tempered": 0.5, "full": None}
+CALL_SECONDS = 0.1
+Watch = Callable[[], None]  # called between kernels; it raises to stop the chain
+
+
+def unwatched() -> None:
+    pass
+
+
+class Chain:
+    def __init__(self, spec: Spec, sampler: str, likelihood: str, log_correction: Vector, rng: Generator) -> None:
+        model = make_model(spec, POWERS[likelihood])
+        graph_prior = make_graph_prior(spec, model.present, log_correction, rng)
+        twins = make_twins(spec, model.prior, needed=not spec.fixed[spec.layout.p :, spec.layout.p :].all())
+        record = make_record(spec.layout, len(graph_prior.blocks.labels))
+        self.state: State | GibbsState
+        if sampler == "gibbs":
+            group = model.groups[0]
+            columns = make_columns(spec, model.prior, group.network.precision, group.gaussian.det_power)
+            self.state = GibbsState(
+                model=model, graph_prior=graph_prior, twins=twins, record=record, rng=rng, columns=columns
+            )
+        else:
+            self.state = make_state(model, graph_prior, twins, record, rng, nuts=sampler == "nuts")
+        self.evidence = Evidence(np.zeros_like(record.masses))
+        self.drawn = 0
+        self.pace = np.inf  # seconds an iteration; it sizes the calls, which changes no draw
+
+    def run(self, iterations: int, watch: Watch = unwatched) -> Draws:
+        """Take draws that count for nothing, as in warm-up."""
+        parts = [Draws.take(self.state.record)]
+        while iterations > 0:
+            watch()
+            parts.append(self._call(iterations))
+            iterations -= len(parts[-1])
+        return Draws.join(parts)
+
+    def sample(self, draws: int) -> Draws:
+        parts, goal = [], self.drawn + draws
+        while self.drawn < goal:
+            batch_end = (len(self.evidence.batches) + 1) * self.evidence.batch_size
+            parts.append(self._call(min(goal, batch_end) - self.drawn))
+            self.drawn += len(parts[-1])
+            if self.drawn == batch_end:
+                self.evidence.close_batch(self.state.record)
+        return Draws.join(parts)
+
+    def forget(self) -> Vector:
+        """Clear the tallies, and return the inclusion that they held."""
+        record = self.state.record
+        inclusion = record.masses[:, 1] / np.maximum(record.masses.sum(axis=1), 1e-300)
+        record.masses[:] = record.weight_sums[:] = 0
+        return inclusion
+
+    def _call(self, iterations: int) -> Draws:
+        iterations, started = min(iterations, max(int(CALL_SECONDS / self.pace), 1)), time.perf_counter()
+        if isinstance(self.state, GibbsState):
+            advance_gibbs(self.state, iterations)
+        else:
+            advance(self.state, iterations)
+        self.pace = max(time.perf_counter() - started, 1e-6) / self.state.record.count
+        return Draws.take(self.state.record)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that a new chain for the same posterior needs to carry on from here. The arrays are not copies."""
+        fields = {path: getattr(owner, name) for path, owner, name in self.state.saved_fields()}
+        return fields | {"rng": self.state.rng.bit_generator.state}
+
+    def restore(self, snapshot: dict[str, Any], evidence: Evidence, drawn: int) -> None:
+        for path, owner, name in self.state.saved_fields():
+            own, saved = getattr(owner, name), snapshot[path]
+            if isinstance(own, np.ndarray) and own.shape == saved.shape:
+                own[...] = saved  # in place, since structs share arrays
+            else:
+                setattr(owner, name, aligned(saved) if isinstance(own, np.ndarray) else saved)
+        self.state.rng.bit_generator.state = snapshot["rng"]
+        assign_all(self.state.model, self.state.model.parameters)
+        self.evidence, self.drawn = Evidence(evidence.masses.copy(), evidence.batch_size, list(evidence.batches)), drawn

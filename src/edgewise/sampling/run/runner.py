@@ -1,0 +1,183 @@
+"""Running the chains: warm-up, the choice of likelihood, and rounds of draws until the result is precise."""
+
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from edgewise.errors import DataError, SamplingError
+from edgewise.kernels.structs import Vector
+from edgewise.model.spec import Spec
+from edgewise.sampling.diagnostics.estimates import first_goal, next_goal
+from edgewise.sampling.graph_prior.prior_odds import log_correction
+from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks, check_draws
+from edgewise.sampling.run.chain import Chain
+from edgewise.sampling.run.draws import Draws
+from edgewise.sampling.run.progress import Show, progress_bar
+from edgewise.sampling.run.start import is_simulated, start_chain, state_count
+from edgewise.sampling.run.state import ChainResult, Run, Settings
+from edgewise.sampling.run.workers import Stop, Stopped, Workers, deferred_interrupt, stop_on_exit
+
+LOCAL_SECONDS, REMOTE_SECONDS = 0.3, 5.0  # between meetings of the chains, where a run can stop or be saved
+NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, ValueError)
+Observer = Callable[[Callable[[], Run]], None]  # told at each meeting; it can ask for the run so far
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How to run, none of which changes a draw."""
+
+    jobs: int | None = None
+    progress: bool | None = None
+    observer: Observer = lambda run_so_far: None
+
+
+@dataclass
+class _Live:
+    chain: Chain
+    checks: Checks | None
+    parts: list[Draws] = field(default_factory=list)
+
+    def result(self) -> ChainResult:
+        state, evidence = self.chain.state, self.chain.evidence
+        self.parts = [Draws.join(self.parts)] if len(self.parts) > 1 else self.parts
+        masses, sums = evidence.masses + state.record.masses, state.record.weight_sums
+        return ChainResult(
+            self.parts[0], evidence, masses, sums, self.checks, state.model.failures, self.chain.snapshot()
+        )
+
+
+def sample(spec: Spec, settings: Settings, draws: int | None, options: RunOptions) -> Run:
+    return carry_on(plan(spec, settings, draws), options)
+
+
+def plan(spec: Spec, settings: Settings, draws: int | None) -> Run:
+    """A run that has yet to start. With `draws` None, it will sample until the result is precise."""
+    likelihood = "full" if settings.likelihood == "auto" else settings.likelihood
+    goal = draws or first_goal(len(spec.variables), settings.sampler)
+    return Run(spec, settings, likelihood, _reason(spec, settings), (), goal, adaptive=draws is None)
+
+
+def carry_on(run: Run, options: RunOptions) -> Run:
+    """Take a run to its goal, with the draws that an unbroken one would have. `run` itself is left as it is."""
+    workers = Workers(options.jobs, run.settings.chains)
+    with progress_bar(options.progress) as show:
+        try:
+            return _complete(run, workers, show, options.observer)
+        except CheckFailed as failure:
+            if run.settings.likelihood == "full":
+                advice = 'Use likelihood="tempered", or "auto" to fall back on it.'
+                raise SamplingError(f"The full likelihood failed its checks: {failure}. {advice}") from None
+            reason = f"the full likelihood failed its checks: {failure}"
+            goal = first_goal(len(run.spec.variables), run.settings.sampler) if run.adaptive else run.goal
+            fallback = replace(run, likelihood="tempered", reason=reason, chains=(), goal=goal, failed_chains=())
+            return _complete(fallback, workers, show, options.observer)
+
+
+def _reason(spec: Spec, settings: Settings) -> str:
+    if spec.layout.p < 2 or spec.tables[0].rows == 0:
+        return "every likelihood is exact here"
+    if settings.likelihood in ("pseudo", "tempered"):
+        return "as asked"
+    if is_simulated(spec, settings):
+        return "its simulated normaliser passed every check"
+    return f"summed over all {state_count(spec):,} states"
+
+
+def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run:
+    if run.chains:
+        chains = [_Live(revive(run, result), result.checks, [result.draws]) for result in run.chains]
+    else:
+        show("Warming up", 0, None)
+        run, chains = _start(run, workers)
+
+    def so_far() -> Run:
+        return replace(run, chains=tuple(live.result() for live in chains))
+
+    with deferred_interrupt() as stop:
+        while True:
+            drawn = chains[0].chain.drawn
+            if drawn >= run.goal:
+                run = _end_round(so_far())
+                if run.complete:
+                    show(f"Drew {drawn:,}", drawn, drawn)
+                    return run
+                run = replace(run, chains=())  # or its draws would stay in memory beside the next round's copy
+            if drawn and stop.requested:
+                return so_far()
+            show(f"Draw {drawn:,} of {'at least ' * run.adaptive}{run.goal:,}", drawn, run.goal)
+            if drawn:
+                observer(so_far)
+            # Remote workers have copies of the chains, so Ctrl-C need not wait for them.
+            outcomes = None
+            with stop.abandoning() if drawn and not workers.local else nullcontext():
+                outcomes = _draw_until_meeting(chains, run.goal - drawn, workers)
+            if outcomes is not None:
+                for live, outcome in zip(chains, outcomes, strict=True):
+                    if not isinstance(outcome, str):
+                        live.chain, live.parts = outcome[0], [*live.parts, outcome[1]]
+                run, chains = _drop_failed(run, chains, outcomes)
+
+
+def _end_round(run: Run) -> Run:
+    """Check the draws, and raise the goal if they are not precise enough."""
+    for result in run.chains:
+        if result.checks and run.draws >= 100:
+            check_draws(result.draws)
+    return replace(run, goal=next_goal(run)) if run.adaptive else run
+
+
+def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> list:
+    seconds = (LOCAL_SECONDS if workers.local else REMOTE_SECONDS) / workers.turns
+    count = min(most, max(int(seconds / max(live.chain.pace for live in chains)), 1))
+    return workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
+
+
+def _start(run: Run, workers: Workers) -> tuple[Run, list[_Live]]:
+    correction = log_correction(run.spec)
+    with stop_on_exit() as stop:
+        arguments = [(run, correction, index, stop) for index in range(run.settings.chains)]
+        outcomes = workers.map(partial(_guarded, _start_live), arguments)
+    return _drop_failed(run, outcomes, outcomes)
+
+
+def _start_live(run: Run, correction: Vector, index: int, stop: Stop) -> _Live:
+    return _Live(*start_chain(run.spec, run.settings, run.likelihood, correction, index, stop.watch))
+
+
+def _draw(chain: Chain, count: int) -> tuple[Chain, Draws]:
+    draws = chain.sample(count)
+    if not (math.isfinite(draws.statistic("lp").sum()) and math.isfinite(chain.state.record.weight_sums.sum())):
+        raise FloatingPointError("its density was no longer finite")
+    return chain, draws
+
+
+def _guarded(task: Callable, *arguments: object) -> object:
+    """The task's result, or a sentence on why it failed, so that one chain does not take the others with it."""
+    try:
+        return task(*arguments)
+    except DataError:
+        raise
+    except (*NUMERICAL_ERRORS, Stopped) as error:
+        return f"A chain failed and was left out: {error}."
+
+
+def _drop_failed(run: Run, chains: list, outcomes: list) -> tuple[Run, list[_Live]]:
+    failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    if len(failures) == len(chains):
+        raise SamplingError(f"Every chain failed. {failures[0]}")
+    survivors = [live for live, outcome in zip(chains, outcomes, strict=True) if not isinstance(outcome, str)]
+    return replace(run, failed_chains=(*run.failed_chains, *failures)), survivors
+
+
+def revive(run: Run, result: ChainResult) -> Chain:
+    if result.snapshot is None:
+        raise DataError("This fit holds no sampler state, so it cannot go on sampling.")
+    chain = Chain(run.spec, run.settings.sampler, run.likelihood, np.zeros(0), np.random.default_rng(0))
+    if result.snapshot.keys() != chain.snapshot().keys():
+        raise DataError("This fit was saved by a release with another sampler, so it cannot go on sampling.")
+    chain.restore(result.snapshot, result.evidence, len(result.draws))
+    return chain

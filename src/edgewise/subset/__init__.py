@@ -1,0 +1,1 @@
+"""Which k of n correlated measurements carry a unit shift."""
