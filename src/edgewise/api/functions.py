@@ -36,6 +36,7 @@ def fit(
     missing_values: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    header: int | None = None,
     n: int | None = None,
     standardize: bool = True,
     priors: Priors = DEFAULT_PRIORS,
@@ -62,6 +63,7 @@ def fit(
         missing_values=missing_values,
         sheet=sheet,
         encoding=encoding,
+        header=header,
         n=n,
     )
     spec = make_spec([table], priors, standardize, graph)
@@ -80,6 +82,7 @@ def compare(
     missing_values: Any = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    header: int | None = None,
     priors: Priors = DEFAULT_PRIORS,
     differences: Slab = DEFAULT_DIFFERENCES,
     likelihood: str = "auto",
@@ -105,6 +108,7 @@ def compare(
         missing_values=missing_values,
         sheet=sheet,
         encoding=encoding,
+        header=header,
     )
     spec = make_spec(tables.values(), priors, True, differences=differences, groups=tuple(tables))
     settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)

@@ -33,6 +33,11 @@ class DataFlags:
     baseline: Annotated[Texts, Option(metavar="[NAME=]VALUE", help="Blume-Capel, around this category.")] = None
     missing: Annotated[Literal["impute", "drop"], Option(help="Impute missing cells, or drop their rows.")] = "impute"
     missing_values: Annotated[Texts, Option(metavar="[NAME=]99,-9", help="Codes that mean 'no answer'.")] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Which sheet, file in a .zip or data frame in an .RData to read.")
+    ] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Of the file's text, such as cp1251.")] = None
+    header: Annotated[int | None, Option(metavar="N", help="The row of names, from 1. By default it is found.")] = None
 
     def arguments(self) -> dict[str, Any]:
         codes: dict[str | None, list[str]] = {}
@@ -44,6 +49,9 @@ class DataFlags:
             "types": self._types(),
             "missing": self.missing,
             "missing_values": codes,
+            "sheet": self.sheet,
+            "encoding": self.encoding,
+            "header": self.header,
         }
 
     def _types(self) -> dict[str | None, Any]:

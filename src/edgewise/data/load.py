@@ -13,7 +13,6 @@ from edgewise.data.convert import decode, encode
 from edgewise.data.groups import split_groups
 from edgewise.data.limits import check_limit
 from edgewise.data.options import DataOptions
-from edgewise.data.read.files import open_source
 from edgewise.data.table import Table, Variable
 from edgewise.data.types import Binary, Continuous, as_type
 from edgewise.data.wording import listed, refuse, shown
@@ -36,10 +35,10 @@ class Inspection:
 def load_table(data: Any, **options: Any) -> Table:
     """Read, type and audit the data, or raise one `DataError` that lists every problem.
 
-    The options are `columns`, `exclude`, `types`, `missing`, `missing_values` and `n`.
+    The options are the fields of `DataOptions`.
     """
     checked = _options(options, without="by")
-    source = open_source(data)
+    source = checked.open(data)
     audit = run_audit(source, checked)
     refuse(audit.problems, source.notes)
     assert audit.table is not None
@@ -49,7 +48,7 @@ def load_table(data: Any, **options: Any) -> Table:
 def load_groups(data: Any, by: Any, **options: Any) -> dict[str, Table]:
     """A table for each value of the column `by`, all with one coding. `positions` count the rows of all the data."""
     checked = _options(options | {"by": by}, without="n")
-    source = open_source(data)
+    source = checked.open(data)
     audit = run_audit(source, checked)
     groups = split_groups(source, audit, checked)
     refuse(audit.problems, source.notes)
@@ -59,7 +58,7 @@ def load_groups(data: Any, by: Any, **options: Any) -> dict[str, Table]:
 def inspect_table(data: Any, **options: Any) -> Inspection:
     """The audit's findings. Only an unreadable file, a misspelt option or a table past a limit raises."""
     checked = _options(options)
-    source = open_source(data)
+    source = checked.open(data)
     audit = run_audit(source, checked)
     if checked.by is not None:
         split_groups(source, audit, checked)

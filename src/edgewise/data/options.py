@@ -12,9 +12,10 @@ from edgewise.data.audit.suspicions import NO_NAME, ROW_NUMBER_NAME, is_row_numb
 from edgewise.data.limits import check_limit
 from edgewise.data.read.cells import Key, key
 from edgewise.data.read.column import Column, read_column
-from edgewise.data.read.source import RawColumn, Source
+from edgewise.data.read.files import open_source
+from edgewise.data.read.source import RawColumn, Reading, Source
 from edgewise.data.types import Continuous, VariableType, as_type
-from edgewise.data.wording import refuse
+from edgewise.data.wording import listed, refuse
 from edgewise.errors import DataError, unknown
 
 
@@ -27,6 +28,7 @@ class DataOptions:
     missing_values: Any = None
     sheet: str | None = None
     encoding: str | None = None
+    header: int | None = None
     n: Any = None
     by: Any = None
 
@@ -53,6 +55,9 @@ class DataOptions:
         given = self.named_types.get(name, self.named_types.get(None))
         return None if given is None or name == self.group_column else as_type(given)
 
+    def open(self, data: Any) -> Source:
+        return open_source(data, Reading(self.sheet, self.encoding, self.header))
+
     def read(self, raw: RawColumn) -> Column:
         kind = self.type_of(raw.name)
         answers = () if kind is None or isinstance(kind, Continuous) else kind.categories or ()
@@ -65,7 +70,7 @@ def choose_columns(source: Source, options: DataOptions) -> tuple[list[RawColumn
     _check_spelling(names, options)
     wanted = set(_names(options.columns))
     allowed = (set(names) if options.columns is None else wanted) - {*_names(options.exclude), options.group_column}
-    chosen, notes, leading = [], [], True
+    chosen, notes, records, leading = [], [], [], True
     for position, raw in enumerate(source.columns):
         unnamed, asked = NO_NAME.fullmatch(raw.name), raw.name in wanted or raw.name in options.named_types
         if unnamed and _is_blank(raw):
@@ -74,8 +79,12 @@ def choose_columns(source: Source, options: DataOptions) -> tuple[list[RawColumn
             notes.append(f"Column {position + 1} ({raw.name or 'unnamed'}) holds row names and is left out.")
             continue
         leading = False
-        if raw.name in allowed:
+        if raw.name in allowed and raw.bookkeeping and not asked:
+            records.append(raw.name)
+        elif raw.name in allowed:
             chosen.append(raw)
+    if records:
+        notes.append(f"Left out the survey tool's own records, which a type would keep: {listed(records, 20)}.")
     check_limit("variables", len(chosen), "The table", "Choose some with columns= or --columns.")
     return chosen, notes
 

@@ -2,13 +2,18 @@
 
 import csv
 import io
+import re
 import shlex
+import subprocess
+import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from edgewise.errors import DataError
 
 MOST_PROBLEMS_SHOWN = 40
+NEEDS_NO_QUOTES = re.compile(r"\w[\w+=:,./-]*(?<!,)")
+SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$`\\!]')
 
 
 def printable(text: str) -> str:
@@ -34,8 +39,8 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return joined([shown(value) for value in values], most)
 
 
-def to_exclude(name: str) -> str:
-    return _either(f"exclude={[name]!r}", "--exclude", _flag_list([name]))
+def to_exclude(*names: str) -> str:
+    return _either(f"exclude={list(names)!r}", "--exclude", _flag_list(names))
 
 
 def to_type(name: str, kind: str) -> str:
@@ -46,9 +51,23 @@ def to_order(name: str) -> str:
     return _either(f"types={{{name!r}: Ordinal([lowest, ..., highest])}}", "--order", f"{name}=lowest,...,highest")
 
 
+def to_list_categories(categories: Mapping[str, Sequence[object]]) -> str:
+    types = ", ".join(f"{name!r}: Ordinal({list(values)!r})" for name, values in categories.items())
+    return _either(f"types={{{types}}}", "--order", *_named_lists(categories))
+
+
 def to_mark_missing(name: str, values: Sequence[object]) -> str:
-    codes = list(values[:8])
-    return _either(f"missing_values={ {name: codes}!r}", "--missing-values", f"{name}={_flag_list(codes)}")
+    return to_mark_all_missing({name: values})
+
+
+def to_mark_all_missing(values: Mapping[str, Sequence[object]]) -> str:
+    codes = {name: list(own[:8]) for name, own in values.items()}
+    return _either(f"missing_values={codes!r}", "--missing-values", *_named_lists(codes))
+
+
+def to_pass(option: str, value: str) -> str:
+    """For an option that takes one name, such as `cluster` or `sheet`."""
+    return _either(f"{option}={value!r}", f"--{option.replace('_', '-')}", value)
 
 
 def refuse(problems: Sequence[str], context: Sequence[str] = ()) -> None:
@@ -70,5 +89,23 @@ def _flag_list(items: Sequence[object]) -> str:
     return line.getvalue()
 
 
-def _either(argument: str, flag: str, value: str) -> str:
-    return f"{argument} or {flag} {shlex.quote(value) if value.isprintable() else repr(value)}"
+def _named_lists(lists: Mapping[str, Sequence[object]]) -> list[str]:
+    return [f"{name}={_flag_list(items)}" for name, items in lists.items()]
+
+
+def _either(argument: str, flag: str, *values: str) -> str:
+    return f"{argument} or {' '.join(f'{flag} {_for_shell(value)}' for value in values)}"
+
+
+def _for_shell(value: str) -> str:
+    """The value as one argument, in a form that every shell reads alike wherever there is one."""
+    if not value.isprintable():
+        return repr(value)
+    if NEEDS_NO_QUOTES.fullmatch(value):
+        return value
+    if not SPECIAL_IN_DOUBLE_QUOTES.search(value):
+        return f'"{value}"'  # cmd.exe does not know single quotes
+    if sys.platform != "win32":
+        return shlex.quote(value)
+    quoted = subprocess.list2cmdline([value])
+    return quoted if quoted.startswith('"') else f'"{quoted}"'

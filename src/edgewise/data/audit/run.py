@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from edgewise.data.audit import notes
-from edgewise.data.audit.dependence import find_dependences
-from edgewise.data.audit.suspicions import suspect
+from edgewise.data.audit.redundancy import find_redundant
+from edgewise.data.audit.suspicions import find_doubts
 from edgewise.data.coding import code_column
 from edgewise.data.correlation import find_matrix, matrix_table
 from edgewise.data.options import DataOptions, choose_columns, name_problems
+from edgewise.data.problems import ColumnError, said_once, unusable
 from edgewise.data.read.column import Column
 from edgewise.data.read.source import RawColumn, Source
 from edgewise.data.table import Table, Variable
 from edgewise.data.types import is_fixed
-from edgewise.data.wording import counted, joined, listed, shown, to_exclude
+from edgewise.data.wording import counted, joined, shown
 from edgewise.errors import DataError
 
 FEWEST_ROWS = 3
@@ -35,6 +36,7 @@ class Audit:
     problems: list[str]
     missing_shares: dict[str, float] = field(default_factory=dict)
     table: Table | None = None  # of the columns that could be coded
+    column_errors: list[ColumnError] = field(default_factory=list)  # the problems that several columns may share
 
     @contextmanager
     def collecting(self) -> Iterator[None]:
@@ -42,6 +44,8 @@ class Audit:
             yield
         except DataError as error:
             self.problems.append(str(error))
+            if isinstance(error, ColumnError):
+                self.column_errors.append(error)
 
 
 def run_audit(source: Source, options: DataOptions) -> Audit:
@@ -59,6 +63,7 @@ def run_audit(source: Source, options: DataOptions) -> Audit:
             if len(chosen) < 2:
                 audit.problems.append(f"A network needs at least two columns, but the data give {audit.names!r}.")
             _audit_rows(audit, chosen, source.rows, options)
+    audit.problems = said_once(audit.problems, audit.column_errors)
     return audit
 
 
@@ -69,21 +74,23 @@ def _audit_rows(audit: Audit, chosen: list[RawColumn], rows_given: int, options:
     fewest = 1 if all(is_fixed(options.type_of(column.name)) for column in columns) else FEWEST_ROWS
     positions, reasons = _usable_rows(columns, options.missing, fewest)
     _check_last_row(audit, columns, positions)
+    columns = [column.take(positions) for column in columns]
+    doubts = find_doubts(columns)
 
     variables: list[Variable] = []
     values = np.empty((len(positions), len(columns)), order="F")
     coding: list[notes.Remark] = []
     rare: list[notes.Remark] = []
     while columns:  # each column's working copies are freed before the next is coded
-        column = columns.pop(0).take(positions)
+        column = columns.pop(0)
         kind = options.type_of(column.name)
         with audit.collecting():
-            if doubt := suspect(column):
+            if doubt := doubts.get(column.name):
                 if kind is None:
-                    raise DataError(doubt)
+                    raise doubt
                 if not is_fixed(kind):
                     coding.append(
-                        ("Kept as typed, though they look like missing codes or IDs: {}.", shown(column.name))
+                        ("Kept as typed, though they look like missing codes, IDs or weights: {}.", shown(column.name))
                     )
             variable, coded = code_column(column, kind)
             values[:, len(variables)] = coded
@@ -103,7 +110,7 @@ def _read_columns(audit: Audit, chosen: list[RawColumn], options: DataOptions) -
             column = options.read(raw)
             audit.missing_shares[raw.name] = 1 - len(column.observed) / len(column.values)
             if not len(column.observed):
-                raise DataError(f"Column {raw.name!r} has no values. Leave it out with {to_exclude(raw.name)}.")
+                raise unusable(raw.name, "No values", "has no values")
             columns.append(column)
     return columns
 
@@ -142,20 +149,10 @@ def _check_last_row(audit: Audit, columns: list[Column], positions: NDArray[np.i
 def _check_dependences(
     audit: Audit, variables: list[Variable], values: NDArray[np.float64], options: DataOptions
 ) -> list[str]:
-    """Add a problem for each redundant column. Where chance or the user's own types explain it, return a note."""
-    if len(variables) < 2:
-        return []
-    excused = []
+    """Add a problem for each redundant column, and return notes on those that are excused."""
+    fixed = {variable.name for variable in variables if is_fixed(options.type_of(variable.name))}
     with _thread_pools().limit(limits=1):  # on a busy machine, waking BLAS threads costs more than the whole audit
-        dependences = find_dependences(values, [v.center for v in variables], [v.scale for v in variables])
-    for found in dependences:
-        name, sources = variables[found.column].name, [variables[source].name for source in found.sources]
-        if found.by_chance or all(is_fixed(options.type_of(involved)) for involved in (name, *sources)):
-            excused.append(("Kept, though one repeats the other in these rows: {}.", f"{name!r} ({listed(sources)})"))
-            continue
-        relation = "a copy, perhaps recoded," if len(sources) == 1 else "a total, a mean or another weighted sum"
-        audit.problems.append(
-            f"Column {name!r} is {relation} of {listed(sources, 30)} in all {found.rows:,} rows that they share. "
-            f"Leave it out with {to_exclude(name)}."
-        )
+        errors, excused = find_redundant(variables, values, fixed)
+    audit.problems += map(str, errors)
+    audit.column_errors += errors
     return notes.gather(excused)

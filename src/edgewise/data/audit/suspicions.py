@@ -5,6 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.data.problems import ColumnError
 from edgewise.data.read.cells import plain
 from edgewise.data.read.column import Column
 from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_type
@@ -24,6 +25,10 @@ ID_NAME = re.compile(
 TIME_NAME = re.compile(r"(?i).*(date|time|created|submitted).*")
 NO_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+")
 ROW_NUMBER_NAME = re.compile(r"X(\.\d)?|(?i:index|level_0|row[ ._]?(names?|n[or]|number)?)|#")
+
+
+def find_doubts(columns: list[Column]) -> dict[str, ColumnError]:
+    return {column.name: ColumnError(doubt) for column in columns if (doubt := suspect(column))}
 
 
 def suspect(column: Column) -> str | None:

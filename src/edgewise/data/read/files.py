@@ -12,14 +12,14 @@ import pandas as pd
 from edgewise.data.limits import LIMITS, check_limit, check_shape
 from edgewise.data.read.cells import decimal_mark, plain
 from edgewise.data.read.header import HEAD_ROWS, find_header
-from edgewise.data.read.source import RawColumn, Source, from_frame, from_memory
+from edgewise.data.read.source import AS_FOUND, RawColumn, Reading, Source, from_frame, from_memory
 from edgewise.data.wording import counted, joined, listed
 from edgewise.errors import DataError
 
 UNSUPPORTED = {".xls", ".xlsb", ".ods", ".rds", ".rda", ".rdata", ".sas7bdat", ".json", ".gz", ".zip"}
 
 
-def open_source(data: Any) -> Source:
+def open_source(data: Any, reading: Reading = AS_FOUND) -> Source:
     if not isinstance(data, str | os.PathLike):
         return from_memory(data)
     path = Path(data).expanduser()

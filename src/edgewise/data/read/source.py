@@ -11,6 +11,18 @@ from edgewise.data.limits import check_shape
 from edgewise.errors import DataError
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about how to read a file."""
+
+    sheet: str | None = None  # a workbook's sheet, an archive's file or an R workspace's data frame
+    encoding: str | None = None
+    header: int | None = None  # the row of names, from 1
+
+
+AS_FOUND = Reading()
+
+
 @dataclass
 class RawColumn:
     name: str
@@ -18,6 +30,7 @@ class RawColumn:
     decimal: str | None = None  # what `decimal_mark` found in the whole file; None leaves it to the column
     label: str = ""
     value_labels: Mapping[float, str] = field(default_factory=dict)
+    bookkeeping: bool = False  # a survey tool's own record, such as when the respondent started
 
 
 @dataclass
