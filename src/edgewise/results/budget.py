@@ -1,26 +1,16 @@
 """How many draws and rows a summary reads, so that its time is bounded however large the fit."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix
+from edgewise.kernels.threads import one_blas_thread as one_blas_thread
 from edgewise.results.posterior import Posterior
 
 MOST_ROWS = 2000
 FEWEST_DRAWS = 40
 OPERATIONS = 1e10  # multiply-adds: a second or two
 CATEGORY_COST = 300  # of one category's probability in one row, in multiply-adds
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """For a loop of small matrix products, which threads slow down tenfold on a busy machine."""
-    with threadpool_limits(1, "blas"):
-        yield
 
 
 def require_rows(posterior: Posterior, purpose: str) -> Matrix:
