@@ -114,8 +114,8 @@ def test_out_writes_everything_and_overwrites_only_when_asked(edgewise, tmp_path
     assert list(pd.read_csv(out / "nodes.csv").variable) == ["alcohol", "ash", "hue"]
 
     assert "--overwrite" in edgewise("fit", WINE, *FEW, *QUICK, "--out", out, status=2).err
-    ew.fit(WINE, columns=["alcohol", "ash", "hue"], draws=30, chains=2, seed=1, checkpoint=out / "checkpoint.nc")
-    assert "--overwrite" in edgewise("fit", WINE, *FEW, *QUICK, "--out", out, status=2).err
+    ew.fit(WINE, columns=["alcohol", "ash", "hue"], draws=30, chains=2, seed=2, checkpoint=out / "checkpoint.nc")
+    assert "--overwrite" in edgewise("fit", WINE, *FEW, *QUICK[:-1], 2, "--out", out, status=2).err
     assert all((out / name).read_bytes() == content for name, content in written.items())
 
     edgewise("fit", WINE, *FEW, "--draws", 20, "--out", out, "--overwrite", "--no-data")

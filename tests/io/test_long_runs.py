@@ -119,6 +119,15 @@ def test_a_file_that_is_no_checkpoint_is_kept(path):
     assert path.read_text() == "mine"
 
 
+def test_a_checkpoint_in_use_is_refused(path, after_saves):
+    def second_run():
+        with pytest.raises(ew.DataError, match="Another run is writing"):
+            ew.fit(continuous(), draws=10, checkpoint=path, overwrite=True)
+
+    after_saves(second_run, 1)
+    assert ew.fit(continuous(), draws=10, checkpoint=path).complete and list(path.parent.iterdir()) == [path]
+
+
 def test_a_full_disk_warns_and_the_run_goes_on(path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import threading
+from itertools import pairwise
 
 import joblib
 import numpy as np
@@ -54,6 +55,13 @@ def test_the_command_takes_a_scheduler(client):
     np.testing.assert_allclose(pd.read_csv(io.StringIO(table)).weight, ew.fit(WINE, draws=50, seed=1).edges().weight)
 
 
+def test_jobs_limits_the_chains_that_run_at_once(client):
+    busy = "(time := __import__('time')).time(), time.sleep(0.1) or time.time()"  # workers cannot import a test
+    with joblib.parallel_config(backend="dask"):
+        spans = Workers(1, 3).map(eval, [(busy,)] * 3)
+    assert all(ended <= started for (_, ended), (started, _) in pairwise(sorted(spans)))
+
+
 def test_an_unreachable_scheduler_is_bad_input(monkeypatch):
     monkeypatch.setattr(flags, "CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
@@ -102,3 +110,13 @@ def test_a_task_that_kills_every_worker_is_an_error_and_not_a_hang(client, monke
     monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)
     with joblib.parallel_config(backend="dask"), pytest.raises(ew.SamplingError, match="gave up"):
         Workers(None, 1).map(os._exit, [(1,)])
+
+
+def test_a_cluster_with_no_workers_says_so():
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
+        distributed.Client(cluster, set_as_default=False) as idle,
+        joblib.parallel_config(backend="dask", client=idle, wait_for_workers_timeout=0.2),
+        pytest.raises(ew.SamplingError, match="no worker"),
+    ):
+        ew.fit(WINE, draws=10)

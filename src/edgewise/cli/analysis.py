@@ -1,16 +1,18 @@
 """Running a fit or a comparison, and delivering it to the terminal and to the `--out` folder."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from edgewise.api.functions import Comparison, Fit
 from edgewise.cli.flags import OutputFlags, SamplingFlags
 from edgewise.cli.output import as_csv, say, show
 from edgewise.errors import DataError
-from edgewise.io.files import replacing
+from edgewise.io.files import replacing, reserved, writable
 from edgewise.io.storage import load_run
 from edgewise.model.priors.stated import StochasticBlock
 
@@ -23,71 +25,91 @@ Result = Fit | Comparison
 
 def analyse(estimate: Callable[..., Result], sampling: SamplingFlags, output: OutputFlags) -> None:
     folder = output.out.expanduser() if output.out else None
-    if folder:
-        _claim(folder, output.overwrite)
-    try:
-        with sampling.cluster():
-            checkpoint = folder / CHECKPOINT if folder else None
-            result = estimate(**sampling.arguments(), checkpoint=checkpoint, overwrite=output.overwrite)
-    except KeyboardInterrupt:
-        say("Stopped, with no draws to show.")
-        sys.exit(INTERRUPTED)
-    pairs = result.edges() if isinstance(result, Fit) else result.differences()
+    with _claimed(folder, output.overwrite) if folder else nullcontext():
+        try:
+            with sampling.cluster():
+                checkpoint = folder / CHECKPOINT if folder else None
+                result = estimate(**sampling.arguments(), checkpoint=checkpoint, overwrite=output.overwrite)
+        except KeyboardInterrupt:
+            say("Stopped, with no draws to show.")
+            sys.exit(INTERRUPTED)
+        _deliver(result, folder, output)
     if not result.complete:
-        pairs["incomplete"] = True  # the table may travel without the summary
+        sys.exit(INTERRUPTED)
 
-    # Neither a full disk nor a closed pipe may cost the other outputs, and the summary comes last to stay in view.
-    written = []
+
+def _deliver(result: Result, folder: Path | None, output: OutputFlags) -> None:
+    """Neither a full disk nor a closed pipe may cost the other outputs. The summary comes last, to stay in view."""
+    written: list[str] = []
     try:
         if folder:
-            written = _write(folder, result, pairs, data=not output.no_data)
+            for name in _write(folder, result, data=not output.no_data):
+                written.append(name)  # one at a time, so that those before a failure are known
     finally:
         try:
             if output.format or not (folder and sys.stdout.isatty()):
-                show(pairs, output.format, NOT_ON_A_TERMINAL)
+                show(_pairs(result), output.format, NOT_ON_A_TERMINAL)
         finally:
-            say("\n".join([repr(result), *written]))
-    if not result.complete:
-        sys.exit(INTERRUPTED)
+            say(repr(result))
+            if folder and written:
+                say(_receipt(folder, written, result.complete, data=not output.no_data))
 
 
-def _claim(folder: Path, overwrite: bool) -> None:
+def _pairs(result: Result) -> pd.DataFrame:
+    pairs = result.edges() if isinstance(result, Fit) else result.differences()
+    return pairs if result.complete else pairs.assign(incomplete=True)  # the table may travel without the summary
+
+
+@contextmanager
+def _claimed(folder: Path, overwrite: bool) -> Iterator[None]:
     """Files beside a checkpoint are those of an unfinished run. Any others are someone's results."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DataError(f"Cannot make the folder {str(folder)!r}: {error.strerror}.") from error
-    found = [name for name in (FIT, *TABLES, REPORT) if (folder / name).exists()]
-    if found and not overwrite and not _unfinished(folder):
-        raise DataError(f"{str(folder)!r} already holds {', '.join(found)}. Pass --overwrite, or another --out.")
+    with reserved(writable(folder / FIT, overwrite=True)):
+        found = [name for name in (FIT, *TABLES, REPORT) if (folder / name).exists()]
+        if found and not overwrite and not _unfinished(folder):
+            raise DataError(f"{str(folder)!r} already holds {', '.join(found)}. Pass --overwrite, or another --out.")
+        yield
 
 
 def _unfinished(folder: Path) -> bool:
-    return (folder / CHECKPOINT).exists() and not ((folder / FIT).exists() and load_run(folder / FIT)[0].complete)
+    """Whether there is a checkpoint, and no finished fit but its own, whose tables or report then failed."""
+    if not (folder / CHECKPOINT).exists():
+        return False
+    if not (folder / FIT).exists() or not (saved := load_run(folder / FIT)[0]).complete:
+        return True
+    checkpoint = load_run(folder / CHECKPOINT)[0]
+    return checkpoint.complete and np.array_equal(saved.chains[0].draws.dense, checkpoint.chains[0].draws.dense)
 
 
-def _write(folder: Path, result: Result, pairs: pd.DataFrame, data: bool) -> list[str]:
-    """Returns what to tell the user. The fit goes last, so that a crash before then leaves a run to resume."""
-    tables = {"edges.csv" if isinstance(result, Fit) else "differences.csv": pairs}
+def _write(folder: Path, result: Result, data: bool) -> Iterator[str]:
+    """Yields each file's name once it is written. The fit goes first, since all else can be made from it."""
+    result.save(folder / FIT, data=data, overwrite=True)
+    yield FIT
+    for name in (*TABLES, REPORT):
+        (folder / name).unlink(missing_ok=True)  # it would describe the run that was overwritten
+    tables = {"edges.csv" if isinstance(result, Fit) else "differences.csv": _pairs(result)}
     if result.complete:  # after Ctrl-C, nothing that would keep the user waiting
         tables |= _further_tables(result)
     for name, table in tables.items():
         with replacing(folder / name) as partial:
             partial.write_text(as_csv(table), encoding="utf-8")
+        yield name
     if result.complete:
         result.report(folder / REPORT, overwrite=True)
-    result.save(folder / FIT, data=data, overwrite=True)
+        yield REPORT
+        (folder / CHECKPOINT).unlink(missing_ok=True)
 
-    written = [FIT, *tables, *[REPORT] * result.complete]
-    for name in {*TABLES, REPORT} - {*written}:
-        (folder / name).unlink(missing_ok=True)  # it would describe the run that was overwritten
+
+def _receipt(folder: Path, written: list[str], complete: bool, data: bool) -> str:
     lines = ["", f"Wrote {', '.join(written)} to {str(folder)!r}."]
     lines.append(f"{FIT} holds your data; --no-data leaves them out." if data else f"{FIT} holds no rows of data.")
-    if result.complete:
-        (folder / CHECKPOINT).unlink(missing_ok=True)
-    else:
-        lines.append(f"The run is incomplete. The same command resumes it from {CHECKPOINT}, which holds your data.")
-    return lines
+    if (folder / CHECKPOINT).exists():
+        state = "The other files are missing" if complete else "The run is incomplete"
+        lines.append(f"{state}. The same command resumes from {CHECKPOINT}, which holds your data.")
+    return "\n".join(lines)
 
 
 def _further_tables(result: Result) -> dict[str, pd.DataFrame]:

@@ -4,6 +4,7 @@ import atexit
 import gc
 import inspect
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -24,6 +25,9 @@ DataFile = Annotated[Path, Argument(metavar="FILE", help="CSV or other text, Exc
 
 def main() -> None:
     atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes a third of a second
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by whoever started the command
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     logger = logging.getLogger("edgewise")
     logger.handlers = [logging.StreamHandler()]
@@ -36,6 +40,17 @@ def main() -> None:
         _fail(1, str(error))
     except MemoryError:
         _fail(1, "Out of memory. Use fewer draws, chains or columns.")
+    finally:
+        _drop_unwritten_output()
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes both streams as it exits, and would report a closed pipe or a full disk as its own failure."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _fail(status: int, message: str) -> NoReturn:

@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -16,8 +17,9 @@ NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
 
 
 def say(text: str) -> None:
-    """Everything but results goes to standard error."""
-    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+    """Everything but results goes to standard error, where nobody need be listening."""
+    with suppress(OSError):
+        print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
 
 
 def show(table: pd.DataFrame, form: str | None, hidden: Sequence[str] = ()) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from edgewise.errors import DataError
-from edgewise.io.files import writable
+from edgewise.io.files import reserved, writable
 from edgewise.io.storage import load_run, plain_spec, save_run
 from edgewise.sampling.run.runner import RunOptions, carry_on
 from edgewise.sampling.run.state import Run
@@ -27,18 +27,21 @@ def run_with_checkpoint(
 ) -> Run:
     """Resume from `path` if it holds this run. Unless `seeded`, the seed is the one that the saved run drew."""
     target, run = writable(path, overwrite=True), planned
-    if target.exists():
-        try:
-            run = _resumable(planned, target, seeded)
-        except DataError as error:
-            if not overwrite:
-                raise DataError(f"{error} Pass overwrite=True or --overwrite to start again in its place.") from error
-    if run.chains and run.complete:
+    with reserved(target):
+        if target.exists():
+            try:
+                run = _resumable(planned, target, seeded)
+            except DataError as error:
+                if not overwrite:
+                    raise DataError(
+                        f"{error} Pass overwrite=True or --overwrite to start again in its place."
+                    ) from error
+        if run.chains and run.complete:
+            return run
+        saver = _Saver(target)
+        run = carry_on(run, replace(options, observer=saver.save_if_due))
+        saver.save(run)
         return run
-    saver = _Saver(target)
-    run = carry_on(run, replace(options, observer=saver.save_if_due))
-    saver.save(run)
-    return run
 
 
 class _Saver:

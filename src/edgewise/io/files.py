@@ -4,9 +4,8 @@ import glob
 import io
 import os
 import secrets
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +20,40 @@ def writable(path: str | os.PathLike[str], *, overwrite: bool) -> Path:
             raise DataError(f"Cannot write {str(target)!r}: it is not a regular file.")
         if target.exists() and not overwrite:
             raise DataError(f"{str(target)!r} exists. Pass overwrite=True or --overwrite to replace it.")
-        tempfile.TemporaryFile(dir=target.parent).close()
+        probe = _partial(target)  # `tempfile` would try name after name in a folder that Windows protects
+        probe.touch(exist_ok=False)
+        probe.unlink(missing_ok=True)
     except OSError as error:
         raise DataError(f"Cannot write {str(target)!r}: {error.strerror}.") from error
     return target
 
 
+def _partial(path: Path) -> Path:
+    return path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+
+
+@contextmanager
+def reserved(path: Path) -> Iterator[None]:
+    """Refuse any other run that would write `path`. The system lifts the lock if this process is killed."""
+    from filelock import FileLock, Timeout
+
+    marker = path.with_name(f".{path.name}.lock")
+    try:
+        held = FileLock(marker).acquire(timeout=0)
+    except Timeout:
+        raise DataError(f"Another run is writing {str(path)!r}. Wait for it to end, or write elsewhere.") from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes no open file
+                marker.unlink()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A place to write, which takes the place of `path` in one step once it is all on disk."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = _partial(path)
     try:
         yield partial
         with partial.open("r+b") as written:

@@ -3,19 +3,17 @@
 import math
 import pickle
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, nullcontext
-from functools import lru_cache
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from edgewise.errors import SamplingError
+from edgewise.kernels.threads import one_blas_thread
 
 Result = TypeVar("Result")
 
@@ -51,25 +49,14 @@ class Stop:
             self._abandon = False
 
 
-@lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> ThreadpoolController:
-    """Looked up again after any import, which may have loaded another BLAS."""
-    return ThreadpoolController()
-
-
-def _one_blas_thread() -> Any:
-    """More would oversubscribe the cores, and could change the last digits. It holds until its block, if any, ends."""
-    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
-
-
 def _run_sealed(sealed: bytes) -> bytes:
     task, arguments = pickle.loads(sealed)
-    _one_blas_thread()  # for good: the worker's other threads may be running chains too
-    return pickle.dumps(task(*arguments))
+    with one_blas_thread():
+        return pickle.dumps(task(*arguments))
 
 
 @contextmanager
-def _reporting_lost_tasks(backend: Any) -> Iterator[None]:
+def _reporting_dask_failures(backend: Any) -> Iterator[None]:
     """When Dask gives up on a task, as after its workers keep dying, joblib is not called back and waits for ever."""
     from distributed import KilledWorker
 
@@ -85,6 +72,10 @@ def _reporting_lost_tasks(backend: Any) -> Iterator[None]:
         yield
     except (KilledWorker, CancelledError) as error:
         raise SamplingError(f"The cluster gave up on a chain: {error}") from error
+    except TimeoutError as error:
+        raise SamplingError(
+            f"The cluster had no worker after {backend.wait_for_workers_timeout} s. Start one, then run again."
+        ) from error
     finally:
         backend.submit = submit
 
@@ -98,15 +89,18 @@ class Workers:
 
     def map(self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
         parallel = joblib.Parallel(self.jobs, prefer="threads", batch_size=1)
-        with _one_blas_thread():
+        with one_blas_thread():
             if self.local:
                 return parallel(joblib.delayed(task)(*own) for own in arguments)
             # Chains change in place. As bytes, no backend can share their arrays, map them read-only or leave the
             # only copy on one worker, so a task whose worker dies runs again from the same state.
-            sealed = [pickle.dumps((task, own)) for own in arguments]
-            on_dask = type(self.backend).__name__ == "DaskDistributedBackend"
-            with _reporting_lost_tasks(self.backend) if on_dask else nullcontext():
-                return [pickle.loads(result) for result in parallel(map(joblib.delayed(_run_sealed), sealed))]
+            sealed = [joblib.delayed(_run_sealed)(pickle.dumps((task, own))) for own in arguments]
+            if type(self.backend).__name__ != "DaskDistributedBackend":
+                return [pickle.loads(result) for result in parallel(sealed)]
+            # Dask runs at once all that it is given, whatever joblib's number of jobs.
+            turns = (sealed[first : first + self.jobs] for first in range(0, len(sealed), self.jobs))
+            with _reporting_dask_failures(self.backend):
+                return [pickle.loads(result) for turn in turns for result in parallel(turn)]
 
 
 @contextmanager
