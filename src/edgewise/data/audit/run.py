@@ -4,11 +4,9 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from edgewise.data.audit import notes
 from edgewise.data.audit.redundancy import find_redundant
@@ -23,10 +21,9 @@ from edgewise.data.table import Table, Variable
 from edgewise.data.types import is_fixed
 from edgewise.data.wording import counted, joined, shown
 from edgewise.errors import DataError
+from edgewise.kernels.threads import one_blas_thread
 
 FEWEST_ROWS = 3
-
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass
@@ -151,7 +148,7 @@ def _check_dependences(
 ) -> list[str]:
     """Add a problem for each redundant column, and return notes on those that are excused."""
     fixed = {variable.name for variable in variables if is_fixed(options.type_of(variable.name))}
-    with _thread_pools().limit(limits=1):  # on a busy machine, waking BLAS threads costs more than the whole audit
+    with one_blas_thread():  # on a busy machine, waking BLAS threads costs more than the whole audit
         errors, excused = find_redundant(variables, values, fixed)
     audit.problems += map(str, errors)
     audit.column_errors += errors
