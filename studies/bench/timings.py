@@ -16,7 +16,7 @@ from edgewise.data.load import load_table
 from edgewise.model.spec import Spec
 from edgewise.sampling.adaptation.warmup import warm_up
 from edgewise.sampling.moves.dynamics import log_density, read_position
-from edgewise.sampling.run.chain import Chain
+from edgewise.sampling.run.chain import Chain, unwatched
 
 
 def seconds(job, *arguments, **options):
@@ -73,7 +73,7 @@ def _chain(table, sampler, **spec):
         np.zeros(0),
         np.random.default_rng(0),
     )
-    warm_up(chain, 20, lambda: None)
+    warm_up(chain, 20, unwatched)
     return chain
 
 

@@ -2,6 +2,7 @@ import errno
 import io
 import re
 import signal
+import sys
 import threading
 import time
 
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import edgewise as ew
 from edgewise.io import checkpoint
-from edgewise.sampling.run import runner
+from edgewise.sampling.run import progress, runner
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.progress import progress_bar
 from edgewise.sampling.run.workers import Workers
@@ -211,11 +212,20 @@ def test_chains_get_one_blas_thread_and_the_caller_keeps_its_own():
         assert blas_threads() == before
 
 
-def test_the_bar_shows_the_time_left(capsys):
-    with progress_bar(True) as show:
+def test_the_bar_shows_the_time_left(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    with progress_bar(None) as show:
         show("Warming up", 0, None)
         for done in (10, 20, 30):
             time.sleep(0.01)
             show("Drawing", done, 1000)
     shown = capsys.readouterr()
     assert re.search(r"Drawing .* \d+:\d\d:\d\d left", shown.err) and not shown.out
+
+
+def test_a_log_file_gets_plain_lines_from_warm_up_on(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "LINE_SECONDS", 0)
+    ew.fit(continuous(), draws=20, chains=2, jobs=1, progress=True)
+    lines = capsys.readouterr().err.splitlines()
+    assert all(re.fullmatch(r"\[\d:\d\d:\d\d\] [\w ,:()%]+", line) for line in lines) and "Drew 20" in lines[-1]
+    assert any("Warming up chain 2 of 2" in line for line in lines)

@@ -134,12 +134,17 @@ def test_other_files_and_newer_versions_are_refused(fit, path):
         ew.load(path)
 
 
-def test_the_state_of_another_sampler_is_refused_clearly(fit, path):
+@pytest.mark.parametrize("spoil", [dict.popitem, lambda state: state.update({"model.parameters": np.zeros(3)})])
+def test_the_state_of_another_sampler_gives_way_to_a_new_warm_up(spoil, fit, path):
     fit.save(path)
     loaded = ew.load(path)
-    loaded.run.chains[0].snapshot.pop("record.masses")
-    with pytest.raises(ew.DataError, match="another sampler"):
-        loaded.extend(1)
+    spoil(loaded.run.chains[0].snapshot)
+    with pytest.warns(UserWarning, match="warmed up again"):
+        loaded.extend(40)
+    assert loaded.run.draws == 100 and "warmed up again" in repr(loaded)
+    for longer, before in zip(loaded.run.chains, fit.run.chains, strict=True):
+        np.testing.assert_array_equal(longer.draws.dense[:60], before.draws.dense)
+        np.testing.assert_allclose(longer.masses.sum(axis=1), before.masses.sum(axis=1) * 100 / 60)
 
 
 def test_a_version_1_file_opens_with_its_results():

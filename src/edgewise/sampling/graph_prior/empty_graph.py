@@ -17,7 +17,7 @@ from edgewise.sampling.graph_prior.prior_odds import prior_inclusion, without_da
 from edgewise.sampling.run.chain import Chain, unwatched
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.iteration import State
-from edgewise.sampling.run.runner import revive
+from edgewise.sampling.run.revival import revive
 from edgewise.sampling.run.state import Run
 
 HANDICAPS = (0.7, 1.5, 2.6, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50)

@@ -1,14 +1,13 @@
 """One chain: its compiled state, run in short calls so that it can report progress, stop and be saved."""
 
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.structs import Vector, aligned
-from edgewise.model.model import assign_all, make_model
+from edgewise.model.model import Model, assign_all, make_model
 from edgewise.model.spec import Spec
 from edgewise.sampling.gaussian.column import make_columns
 from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs
@@ -17,22 +16,30 @@ from edgewise.sampling.graph_prior.odds import make_graph_prior
 from edgewise.sampling.run.draws import Draws, Evidence
 from edgewise.sampling.run.iteration import State, advance, make_state
 from edgewise.sampling.run.record import make_record
+from edgewise.sampling.run.watch import StaleState, Watch
 
 POWERS = {"pseudo": 1.0, "tempered": 0.5, "full": None}
 CALL_SECONDS = 0.1
-Watch = Callable[[], None]  # called between kernels; it raises to stop the chain
-
-
-def unwatched() -> None:
-    pass
+unwatched = Watch()
 
 
 class Chain:
-    def __init__(self, spec: Spec, sampler: str, likelihood: str, log_correction: Vector, rng: Generator) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        sampler: str,
+        likelihood: str,
+        log_correction: Vector,
+        rng: Generator,
+        after: Draws | None = None,
+    ) -> None:
+        """It starts at the last draw of `after`, or else with no edges."""
         model = make_model(spec, POWERS[likelihood])
         graph_prior = make_graph_prior(spec, model.present, log_correction, rng)
         twins = make_twins(spec, model.prior, needed=not spec.fixed[spec.layout.p :, spec.layout.p :].all())
         record = make_record(spec.layout, len(graph_prior.blocks.labels))
+        if after is not None:
+            _move_to_last(after, model)
         self.state: State | GibbsState
         if sampler == "gibbs":
             group = model.groups[0]
@@ -50,8 +57,8 @@ class Chain:
         """Take draws that count for nothing, as in warm-up."""
         parts = [Draws.take(self.state.record)]
         while iterations > 0:
-            watch()
             parts.append(self._call(iterations))
+            watch.advance(len(parts[-1]))
             iterations -= len(parts[-1])
         return Draws.join(parts)
 
@@ -86,13 +93,28 @@ class Chain:
         fields = {path: getattr(owner, name) for path, owner, name in self.state.saved_fields()}
         return fields | {"rng": self.state.rng.bit_generator.state}
 
-    def restore(self, snapshot: dict[str, Any], evidence: Evidence, drawn: int) -> None:
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        """Into a new chain. Only an array that starts empty, to be sized in warm-up, may have another shape."""
+        own = self.snapshot()
+        if snapshot.keys() != own.keys() or not all(_fits(own[path], snapshot[path]) for path in own):
+            raise StaleState
         for path, owner, name in self.state.saved_fields():
-            own, saved = getattr(owner, name), snapshot[path]
-            if isinstance(own, np.ndarray) and own.shape == saved.shape:
-                own[...] = saved  # in place, since structs share arrays
+            if isinstance(own[path], np.ndarray) and own[path].size:
+                own[path][...] = snapshot[path]  # in place, since structs share arrays
             else:
-                setattr(owner, name, aligned(saved) if isinstance(own, np.ndarray) else saved)
+                setattr(owner, name, aligned(snapshot[path]) if isinstance(own[path], np.ndarray) else snapshot[path])
         self.state.rng.bit_generator.state = snapshot["rng"]
         assign_all(self.state.model, self.state.model.parameters)
-        self.evidence, self.drawn = Evidence(evidence.masses.copy(), evidence.batch_size, list(evidence.batches)), drawn
+
+
+def _fits(own: Any, saved: Any) -> bool:
+    if not isinstance(own, np.ndarray) or not isinstance(saved, np.ndarray):
+        return type(own) is type(saved)
+    return own.dtype == saved.dtype and (own.shape == saved.shape or (own.size == 0 and own.ndim == saved.ndim))
+
+
+def _move_to_last(draws: Draws, model: Model) -> None:
+    u, v = np.transpose(np.triu_indices(len(model.present), 1))[draws.pairs[len(draws.pairs) - draws.counts[-1] :]].T
+    model.present[:] = 0
+    model.present[u, v] = model.present[v, u] = 1
+    assign_all(model, draws.parameters([len(draws) - 1], len(model.present) * (len(model.present) - 1) // 2)[0])

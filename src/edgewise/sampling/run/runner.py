@@ -1,6 +1,7 @@
 """Running the chains: warm-up, the choice of likelihood, and rounds of draws until the result is precise."""
 
 import math
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,6 @@ from functools import partial
 import numpy as np
 
 from edgewise.errors import DataError, SamplingError
-from edgewise.kernels.structs import Vector
 from edgewise.model.spec import Spec
 from edgewise.sampling.diagnostics.estimates import first_goal, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
@@ -17,9 +17,11 @@ from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks, ch
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.progress import Show, progress_bar
+from edgewise.sampling.run.revival import restored, warmed_again
 from edgewise.sampling.run.start import is_simulated, start_chain, state_count
 from edgewise.sampling.run.state import ChainResult, Run, Settings
-from edgewise.sampling.run.workers import Stop, Stopped, Workers, deferred_interrupt, stop_on_exit
+from edgewise.sampling.run.watch import Watch, watch_chains
+from edgewise.sampling.run.workers import Stopped, Workers, deferred_interrupt, stop_on_exit
 
 LOCAL_SECONDS, REMOTE_SECONDS = 0.3, 5.0  # between meetings of the chains, where a run can stop or be saved
 NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, ValueError)
@@ -32,7 +34,7 @@ class RunOptions:
 
     jobs: int | None = None
     progress: bool | None = None
-    observer: Observer = lambda run_so_far: None
+    observer: Observer | None = None
 
 
 @dataclass
@@ -73,7 +75,9 @@ def carry_on(run: Run, options: RunOptions) -> Run:
                 raise SamplingError(f"The full likelihood failed its checks: {failure}. {advice}") from None
             reason = f"the full likelihood failed its checks: {failure}"
             goal = first_goal(len(run.spec.variables), run.settings.sampler) if run.adaptive else run.goal
-            fallback = replace(run, likelihood="tempered", reason=reason, chains=(), goal=goal, failed_chains=())
+            fallback = replace(
+                run, likelihood="tempered", reason=reason, chains=(), goal=goal, failed_chains=(), warming=()
+            )
             return _complete(fallback, workers, show, options.observer)
 
 
@@ -87,12 +91,8 @@ def _reason(spec: Spec, settings: Settings) -> str:
     return f"summed over all {state_count(spec):,} states"
 
 
-def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run:
-    if run.chains:
-        chains = [_Live(revive(run, result), result.checks, [result.draws]) for result in run.chains]
-    else:
-        show("Warming up", 0, None)
-        run, chains = _start(run, workers)
+def _complete(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
+    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer)
 
     def so_far() -> Run:
         return replace(run, chains=tuple(live.result() for live in chains))
@@ -109,7 +109,7 @@ def _complete(run: Run, workers: Workers, show: Show, observer: Observer) -> Run
             if drawn and stop.requested:
                 return so_far()
             show(f"Draw {drawn:,} of {'at least ' * run.adaptive}{run.goal:,}", drawn, run.goal)
-            if drawn:
+            if drawn and observer:
                 observer(so_far)
             # Remote workers have copies of the chains, so Ctrl-C need not wait for them.
             outcomes = None
@@ -136,16 +136,45 @@ def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> lis
     return workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
 
 
-def _start(run: Run, workers: Workers) -> tuple[Run, list[_Live]]:
-    correction = log_correction(run.spec)
+def _start(run: Run, workers: Workers, show: Show, observer: Observer | None) -> tuple[Run, list[_Live]]:
+    show("Warming up", 0, None)
+    correction, kept = log_correction(run.spec), run.warming or ({},) * run.settings.chains
+    save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer else None
     with stop_on_exit() as stop:
-        arguments = [(run, correction, index, stop) for index in range(run.settings.chains)]
-        outcomes = workers.map(partial(_guarded, _start_live), arguments)
-    return _drop_failed(run, outcomes, outcomes)
+        tasks = [
+            (start_chain, watch, (run.spec, run.settings, run.likelihood, correction, index))
+            for index, watch in enumerate(watch_chains(kept, stop, show, save))
+        ]
+        outcomes = workers.map(partial(_guarded, _warm), tasks)
+    return _drop_failed(replace(run, warming=()), outcomes, outcomes)
 
 
-def _start_live(run: Run, correction: Vector, index: int, stop: Stop) -> _Live:
-    return _Live(*start_chain(run.spec, run.settings, run.likelihood, correction, index, stop.watch))
+def _resume(run: Run, workers: Workers, show: Show) -> tuple[Run, list[_Live]]:
+    chains = [restored(run, result) for result in run.chains]
+    if all(chains):
+        return run, [_Live(c, own.checks, [own.draws]) for c, own in zip(filter(None, chains), run.chains, strict=True)]
+    note = (
+        f"After draw {run.draws:,}, each chain warmed up again from its last draw, because another release saved the "
+        "sampler's state. The posterior is the same, but the seed alone does not give the later draws."
+    )
+    warnings.warn(note, stacklevel=1)
+    with stop_on_exit() as stop:
+        watches = watch_chains(({},) * len(run.chains), stop, show, None)
+        tasks = [(warmed_again, watches[index], (run, own, index)) for index, own in enumerate(run.chains)]
+        warmed = workers.map(_warm, tasks)
+    first, *others = run.spec.tables
+    spec = replace(run.spec, tables=(replace(first, notes=(note, *first.notes)), *others))
+    return replace(run, spec=spec), [
+        replace(live, parts=[own.draws]) for live, own in zip(warmed, run.chains, strict=True)
+    ]
+
+
+def _warm(start: Callable[..., tuple[Chain, Checks | None]], watch: Watch, arguments: tuple) -> _Live:
+    watch.begin("starting")
+    try:
+        return _Live(*start(*arguments, watch))
+    finally:
+        watch.stage = ""
 
 
 def _draw(chain: Chain, count: int) -> tuple[Chain, Draws]:
@@ -171,13 +200,3 @@ def _drop_failed(run: Run, chains: list, outcomes: list) -> tuple[Run, list[_Liv
         raise SamplingError(f"Every chain failed. {failures[0]}")
     survivors = [live for live, outcome in zip(chains, outcomes, strict=True) if not isinstance(outcome, str)]
     return replace(run, failed_chains=(*run.failed_chains, *failures)), survivors
-
-
-def revive(run: Run, result: ChainResult) -> Chain:
-    if result.snapshot is None:
-        raise DataError("This fit holds no sampler state, so it cannot go on sampling.")
-    chain = Chain(run.spec, run.settings.sampler, run.likelihood, np.zeros(0), np.random.default_rng(0))
-    if result.snapshot.keys() != chain.snapshot().keys():
-        raise DataError("This fit was saved by a release with another sampler, so it cannot go on sampling.")
-    chain.restore(result.snapshot, result.evidence, len(result.draws))
-    return chain

@@ -12,6 +12,7 @@ from edgewise.model.spec import Spec
 from edgewise.sampling.adaptation.warmup import warm_up
 from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks, warm_up_full
 from edgewise.sampling.run.chain import Chain, Watch
+from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.state import Settings
 
 MOST_SUMMED_STATES = 20_000
@@ -32,13 +33,20 @@ def is_simulated(spec: Spec, settings: Settings) -> bool:
 
 
 def start_chain(
-    spec: Spec, settings: Settings, likelihood: str, log_correction: Vector, index: int, watch: Watch
+    spec: Spec,
+    settings: Settings,
+    likelihood: str,
+    log_correction: Vector,
+    index: int,
+    watch: Watch,
+    after: Draws | None = None,
 ) -> tuple[Chain, Checks | None]:
-    rng = np.random.default_rng([settings.seed, index])
-    chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng), None
+    """Given draws to come `after`, it starts at the last of them, with random numbers that they did not use."""
+    rng = np.random.default_rng([settings.seed, index, *([] if after is None else [len(after)])])
+    chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
     if likelihood == "full" and is_simulated(spec, settings):
         thinned = replace(spec, tables=tuple(_thin(table, rng) for table in spec.tables))
-        pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng)
+        pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng, after)
         centre, inclusion = warm_up(pilot, max(settings.warmup // 2, 50), watch)
         rows, window = min(table.rows for table in spec.tables), max(settings.warmup // 6, 30)
         try:

@@ -10,6 +10,7 @@ from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.spec import Spec
 from edgewise.sampling.normaliser.full_likelihood import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
+from edgewise.sampling.run.watch import Kept
 
 
 @cache
@@ -36,7 +37,7 @@ class ChainResult:
     weight_sums: Vector
     checks: Checks | None  # of a simulated normaliser
     numerical_failures: int
-    snapshot: dict[str, Any] | None  # arrays, numbers and the generator's state. It holds data, so it may be left out
+    snapshot: dict[str, Any] | None  # arrays, numbers and the generator's state. It can be thrown away
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,12 @@ class Run:
     goal: int  # draws a chain in the round under way, or last finished
     adaptive: bool  # whether further rounds follow until the result is precise
     failed_chains: tuple[str, ...] = ()  # a sentence on each
+    warming: tuple[Kept, ...] = ()  # by chain, in a checkpoint from before the first draw
     versions: dict[str, str] = field(default_factory=lambda: dict(installed_versions()))  # that began the run
 
     @property
     def draws(self) -> int:
-        return len(self.chains[0].draws)
+        return len(self.chains[0].draws) if self.chains else 0
 
     @property
     def complete(self) -> bool:
