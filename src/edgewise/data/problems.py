@@ -46,6 +46,10 @@ def unusable(name: str, heading: str, what: str, otherwise: str = "") -> ColumnE
     return ColumnError(message.strip(), _leave_out, Finding(name, heading))
 
 
+def holds_dates(name: str) -> ColumnError:
+    return unusable(name, "Dates or times", "holds dates or times")
+
+
 def redundant(name: str, heading: str, what: str) -> ColumnError:
     """A column that repeats others."""
     message = f"Column {name!r} {what}. Leave it out with {to_exclude(name)}."
@@ -61,6 +65,21 @@ def tick_or_blank(name: str, tick: object) -> ColumnError:
     """A column with one answer and blanks, as a tick box leaves."""
     finding = Finding(name, f"{tick!r} or blank", ("", tick))
     return ColumnError(_read_blanks([finding]), _read_blanks, finding)
+
+
+def among_numbers(findings: Sequence[Finding]) -> str:
+    return (
+        f"{len(findings):,} columns hold numbers, but also text. {_by_heading(findings)} If the text means "
+        f"'no answer', pass {to_mark_all_missing({finding.name: finding.values for finding in findings})}. "
+        "If it is a category, list the column's categories with types= or --order."
+    )
+
+
+def in_first_row(findings: Sequence[Finding]) -> str:
+    return (
+        f"Columns {listed(finding.name for finding in findings)} hold numbers, but text such as {findings[0].heading} "
+        "in data row 1. If that row holds units or a second header, delete it."
+    )
 
 
 def _leave_out(findings: Sequence[Finding]) -> str:

@@ -1,57 +1,67 @@
-"""Numbers that are probably not measurements: missing-value codes, IDs, timestamps and row numbers."""
+"""Columns that are probably not what they seem: IDs, timestamps, weights, and scales with missing-value codes."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise.data.problems import ColumnError
+from edgewise.data.answers import means_no_answer
+from edgewise.data.audit.missing_codes import LONG_CODES, LONGEST_SCALE, find_missing_codes
+from edgewise.data.problems import ColumnError, likely_missing, unusable
 from edgewise.data.read.cells import plain
 from edgewise.data.read.column import Column
-from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_type
+from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_pass, to_type
 
-_LONG_CODES = {float(digit * length) for digit in "6789" for length in range(2, 10)}
-_LONG_CODES |= {10.0**length - below for length in range(2, 10) for below in (2, 3, 4)} | {99.9, 99.99, 999.9, 999.99}
-HIGH_CODES = frozenset({8.0, 9.0} | _LONG_CODES)
-LOW_CODES = frozenset(-code for code in {*range(1, 10), *_LONG_CODES})
-
-NO_ANSWER = re.compile(
-    r"(?i)\W*(don.?t know|do not know|dk|refus\w+|no answer|not (answered|applicable|asked)|missing|n/?a"
-    r"|prefer not to \w+|wei(ß|ss) nicht|keine angabe)\W*"
+_PEOPLE = "subj(ect)?|participant|respondent|case|record"
+ID_NAME = re.compile(rf"(?i:(.*[\W_])?id|id[\W_].*|({_PEOPLE})\W?_?(id|n[or])?)|.*[a-z]I[Dd]")
+PERSON_NAME = re.compile(
+    rf"(?i)id|seqn|ppn?r?|vpn?|({_PEOPLE})|({_PEOPLE}|sub|resp|person|patient|user|student|child)[\W_]?(id|n[or]|num(ber)?|code)"
 )
-ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?id|id[\W_].*|(subj(ect)?|participant|respondent|case|record)\W?_?(id|n[or])?)|.*[a-z]I[Dd]"
+UNIT_NAME = re.compile(  # these may also name a measurement, such as years of school
+    r"(?i)(person|patient|user|student|child|pid|household|hh|family|couple|dyad|school|class|cluster|psu)"
+    r"[\W_]?(id|n[or]|code)?"
 )
 TIME_NAME = re.compile(r"(?i).*(date|time|created|submitted).*")
 NO_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+")
-ROW_NUMBER_NAME = re.compile(r"X(\.\d)?|(?i:index|level_0|row[ ._]?(names?|n[or]|number)?)|#")
+ROW_NUMBER_NAME = re.compile(r"X(\.\d)?|(?i:index|seqn|level_0|row[ ._]?(names?|n[or]|number)?)|#")
+SAMPLING_WEIGHT_NAME = re.compile(
+    r"(?i)(sampl(e|ing)?|survey|svy|design|case|person|final|post[\W_]?strat\w*|pop(ulation)?|rak(ed|ing))"
+    r"[\W_]?(weights?|wg?h?t)|[pd]weight|anweight|pspwght|perwt|hhwt|wtss\w*|wt(mec|int|saf|dr)\w*|_?llcpwt|ipt?w"
+)
+WEIGHT_NAME = re.compile(r"(?i).*(weight|wgt|wght|gewicht|weging|poids|pond|peso).*|w|wt.*|.*wt[\W_]?\d*")
+
+# These affect which tables are refused.
+FEWEST_REPEATS = 0.1  # the share of rows that repeat an ID; fewer are rows that were entered twice
+ALIKE_IN_SIZE = 0.8  # the share of IDs with the usual number of rows, in a design that plans that number
+WEIGHTS_MEAN_WITHIN = 0.1  # of 1, to which weights are usually scaled
 
 
-def find_doubts(columns: list[Column]) -> dict[str, ColumnError]:
-    return {column.name: ColumnError(doubt) for column in columns if (doubt := suspect(column))}
+def find_doubts(columns: Sequence[Column]) -> dict[str, ColumnError]:
+    """What looks wrong with each column, and how to settle it."""
+    codes = find_missing_codes(columns)
+    doubts = {column.name: _doubt(column, codes.get(column.name)) for column in columns}
+    return {name: doubt for name, doubt in doubts.items() if doubt}
 
 
-def suspect(column: Column) -> str | None:
-    """What looks wrong with a column's numbers, and how to settle it."""
-    if column.labels is not None:
-        return None
-    name = column.name
-    if codes := _missing_codes(column):
-        count = int(np.isin(column.observed, codes).sum())
-        rest = column.distinct[~np.isin(column.distinct, codes)]
-        others = f", while its other values run from {plain(rest[0])} to {plain(rest[-1])}" if len(rest) else ""
-        kind = "ordinal" if len(column.distinct) <= 12 and np.ptp(column.distinct) < 12 else "continuous"
-        return (
-            f"Column {name!r} has {listed(map(plain, codes))} in {counted(count, 'cell')}{others}: likely a "
-            f"missing-value code. If so, pass {to_mark_missing(name, [plain(code) for code in codes])}. "
-            f"If it is a real value, pass {to_type(name, kind)}."
-        )
-    if what := _bookkeeping(column):
-        return (
-            f"Column {name!r} looks like {what}: {listed(map(plain, column.observed[:3]))}, ... "
-            f"Leave it out with {to_exclude(name)}. If it is a measurement, pass {to_type(name, 'continuous')}."
-        )
-    return None
+def looks_like_repeated_id(column: Column) -> bool:
+    """Whether the column, of numbers or text, seems to say which rows come from the same person or cluster."""
+    rows, ids = len(column.observed), len(column.distinct)
+    if ids < 4 or rows - ids < FEWEST_REPEATS * rows or not _whole(column) or column.ordered:
+        return False
+    many = ids > LONGEST_SCALE
+    in_runs = np.count_nonzero(np.diff(column.observed)) + 1 == ids
+    if PERSON_NAME.fullmatch(column.name) and (many or in_runs or _is_balanced(column) or _are_numbered(column)):
+        return True
+    if not many:
+        return False
+    if ID_NAME.fullmatch(column.name):
+        return True
+    if UNIT_NAME.fullmatch(column.name):
+        return bool(in_runs or column.labels or _is_balanced(column) or column.distinct[-1] > 100)
+    # Without a name to go by: a table sorted by age has runs too, but not of one length.
+    in_waves = ids * ids > rows and np.array_equal(column.observed[ids:], column.observed[:-ids])
+    return bool(in_waves or (in_runs and (_is_balanced(column) or _are_numbered(column))))
 
 
 def is_row_numbers(column: Column) -> bool:
@@ -64,75 +74,92 @@ def scale_codes(column: Column) -> NDArray[np.float64]:
     """The values that occur, with the codes that the source labels as points of the scale."""
     if not column.value_labels:
         return column.distinct
-    labelled = [code for code, text in column.value_labels.items() if not NO_ANSWER.fullmatch(text)]
+    labelled = [code for code, text in column.value_labels.items() if not means_no_answer(text)]
     if len(labelled) > 2 and not column.ordered:  # more than the two ends: one set apart is a code for no answer
         known = {*labelled, *column.distinct.tolist()}
-        labelled = [c for c in labelled if c not in {8, 9, -1, -8, -9, *_LONG_CODES} or {c - 1, c + 1} & known - {8, 9}]
+        labelled = [c for c in labelled if c not in {8, 9, -1, -8, -9, *LONG_CODES} or {c - 1, c + 1} & known - {8, 9}]
     return np.union1d(column.distinct, labelled)
 
 
-def _missing_codes(column: Column) -> list[float]:
-    codes = {
-        code for code, text in column.value_labels.items() if NO_ANSWER.fullmatch(text) and code in column.distinct
-    }
-    if column.distinct[-1] in HIGH_CODES or column.distinct[0] in LOW_CODES:
-        ranked = np.sort(column.observed)
-        plausible = column.distinct[~np.isin(np.abs(column.distinct), list(_LONG_CODES))]
-        extent = float(np.ptp(plausible)) if len(plausible) else 0.0
-        codes.update(_codes_at_end(ranked, column.distinct, HIGH_CODES, extent))
-        codes.update(_codes_at_end(ranked[::-1], column.distinct[::-1], LOW_CODES, extent))
-    return sorted(codes)
+def _doubt(column: Column, codes: list[float] | None) -> ColumnError | None:
+    name = column.name
+    if why := _why_weight(column):
+        return ColumnError(
+            f"Column {name!r} {why}. To weight the rows by it, pass {to_pass('sample_weight', name)}. To fit without "
+            f"weights, pass {to_exclude(name)}. If it is a measurement, pass {to_type(name, 'continuous')}."
+        )
+    if looks_like_repeated_id(column) and not _is_timestamp(column):
+        return ColumnError(
+            f"Column {name!r} looks like a repeated ID: {len(column.distinct):,} values in "
+            f"{counted(len(column.observed), 'row')}. Rows that share one are not independent, and would give false "
+            f"edges. Pass {to_pass('cluster', name)}. "
+            f"If it is a measurement, pass {to_type(name, 'continuous' if column.labels is None else 'nominal')}."
+        )
+    if codes:
+        return _missing_code_error(column, codes)
+    if column.labels is None and (_is_timestamp(column) or _is_id(column)):
+        heading, what = (
+            ("Dates or times", "a date or a timestamp") if _is_timestamp(column) else ("IDs", "an ID or a row number")
+        )
+        otherwise = f"If it is a measurement, pass {to_type(name, 'continuous')}."
+        return unusable(name, heading, f"looks like {what}: {listed(map(plain, column.observed[:3]))}, ..", otherwise)
+    return None
 
 
-def _codes_at_end(
-    ranked: NDArray[np.float64], distinct: NDArray[np.float64], usual: frozenset[float], extent: float
-) -> list[float]:
-    """The usual codes that end `ranked`, if a cliff parts them from the rest. An honest tail thins out instead."""
-    first = len(distinct)
-    while first > 1 and distinct[first - 1] in usual:
-        first -= 1
-    for cut in range(first, len(distinct)):
-        rest = ranked[: np.argmax(ranked == distinct[cut])]
-        if _set_apart(distinct[cut:].tolist(), len(ranked) - len(rest), rest, extent):
-            return distinct[cut:].tolist()
-    return []
+def _missing_code_error(column: Column, codes: list[float]) -> ColumnError:
+    name, answers = column.name, [column.answer(code) for code in codes]
+    count = int(np.isin(column.observed, codes).sum())
+    rest = column.distinct[~np.isin(column.distinct, codes)]
+    others, kind = "", "nominal"
+    if column.labels is None:
+        others = f", while its other values run from {plain(rest[0])} to {plain(rest[-1])}" if len(rest) else ""
+        is_short = len(column.distinct) <= LONGEST_SCALE and np.ptp(column.distinct) < LONGEST_SCALE
+        kind = "ordinal" if is_short else "continuous"
+    message = (
+        f"Column {name!r} has {listed(answers)} in {counted(count, 'cell')}{others}: likely a missing-value code. "
+        f"If so, pass {to_mark_missing(name, answers)}. If it is a real value, pass {to_type(name, kind)}."
+    )
+    return likely_missing(name, answers, message)
 
 
-def _set_apart(codes: list[float], count: int, rest: NDArray[np.float64], extent: float) -> bool:
-    """Whether `count` cells of `codes` stand off from the end of `rest`. The shorter the code, the more it takes."""
-    code, edge = codes[0], rest[-1]
-    gap, steps = abs(code - edge), np.diff(np.unique(rest))
-    step = steps.min() if len(steps) else 1.0
-    if gap < 1.5 * step:
-        return False
-    tail = max(abs(edge - rest[-5:][0]), step)  # the room that the five outermost values take
-    only_negatives = code < 0 <= edge
-    if abs(code) >= 10:
-        return only_negatives or (gap * min(count, 6) > 3 * tail and gap * min(count, 3) > extent / 3)
-    if not len(steps):
-        return False
-    at_edge = int((rest == edge).sum())
-    crowded = at_edge >= max(5, len(rest) / 50)  # the end of a scale, not the tail of a count
-    if code > 0:
-        repeated = count >= 3 and len(steps) < 7
-        return (gap >= 3 and (crowded or repeated)) or (code == 9 and crowded and at_edge >= 8)
-    if only_negatives and rest[0] != -codes[-1]:  # a scale such as −2, −1, 1, 2 is symmetric
-        if codes[-1] <= -7:
-            return count > len(codes) or gap > (1.5 if code <= -7 else 3) * tail
-        return code == -1 and (crowded or (gap > 3 * tail and gap >= 5))
-    return code == -9 and len(rest) >= 10 and gap > max(3 * tail, extent / 3)
+def _why_weight(column: Column) -> str | None:
+    if column.is_weight:
+        return "is the weight that the file declares"
+    if column.labels is not None or column.distinct[0] < 0 or len(column.distinct) < 2:
+        return None
+    titles = (column.name, column.label)
+    if any(map(SAMPLING_WEIGHT_NAME.fullmatch, titles)):
+        return "looks like a sampling weight, by its name"
+    near_one = abs(column.observed.mean() - 1) < WEIGHTS_MEAN_WITHIN
+    if near_one and any(map(WEIGHT_NAME.fullmatch, titles)) and not _whole(column):
+        return "looks like a sampling weight, by its name and its mean near 1"
+    return None
 
 
-def _bookkeeping(column: Column) -> str | None:
+def _is_timestamp(column: Column) -> bool:
+    low, high = column.distinct[[0, -1]]
+    ranges = ((19000101, 21001231), (5e8, 3e9), (5e11, 3e12))  # yyyymmdd, and Unix seconds or milliseconds
+    return any(first <= low and high <= last for first, last in ranges) and bool(TIME_NAME.fullmatch(column.name))
+
+
+def _is_id(column: Column) -> bool:
     rows, distinct = len(column.observed), column.distinct
     unique = len(distinct) == rows
-    if distinct[0] > 1e7 and TIME_NAME.fullmatch(column.name):
-        ranges = ((19000101, 21001231), (5e8, 3e9), (5e11, 3e12))  # yyyymmdd, and Unix seconds or milliseconds
-        if any(low <= distinct[0] and distinct[-1] <= high for low, high in ranges):
-            return "a date or a timestamp"
-    named = (len(distinct) > 12 or (unique and rows >= 5)) and ID_NAME.fullmatch(column.name)
-    counts_up = unique and rows >= 15 and distinct[-1] < distinct[0] + 1.5 * rows and _ascending(column)
-    return "an ID or a row number" if (named or counts_up) and _whole(column) else None
+    is_named = ID_NAME.fullmatch(column.name) or PERSON_NAME.fullmatch(column.name)
+    named = is_named and (len(distinct) > LONGEST_SCALE or (unique and rows >= 5))
+    room = (10 if rows >= 150 else 1.5) * rows  # so many measurements in so little room would have ties
+    counts_up = unique and rows >= 15 and distinct[-1] < distinct[0] + room and _ascending(column)
+    return bool(named or counts_up) and _whole(column)
+
+
+def _is_balanced(column: Column) -> bool:
+    sizes = np.unique(column.observed, return_counts=True)[1]
+    return bool(np.bincount(sizes)[2:].max(initial=0) >= ALIKE_IN_SIZE * len(sizes))
+
+
+def _are_numbered(column: Column) -> bool:
+    """Whether the labels differ only in a number, as P01, P02, ... do."""
+    return len({re.sub(r"\d+", "0", str(label), count=1) for label in column.labels or ()}) == 1
 
 
 def _whole(column: Column) -> bool:

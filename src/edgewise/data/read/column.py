@@ -10,13 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from edgewise.data.answers import means_no_answer, natural_order
+from edgewise.data.problems import ColumnError, Finding, among_numbers, holds_dates, in_first_row, likely_missing
 from edgewise.data.read.cells import MISSING_WORDS, Key, decimal_mark, key, parse_numbers, plain
 from edgewise.data.read.source import RawColumn
 from edgewise.data.table import Category
-from edgewise.data.wording import counted, listed, shown, to_exclude, to_mark_missing, to_order
+from edgewise.data.wording import counted, listed, shown, to_mark_missing, to_order
 from edgewise.errors import DataError
 
 LARGEST = 1e100  # squares and their sums must stay finite
+LONGEST_WORDED_SCALE = 12
 DATED = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
 
@@ -29,6 +32,8 @@ class Column:
     value_labels: Mapping[float, str] = field(default_factory=dict)  # the codes that the source knows of
     label: str = ""
     marked: int = 0  # cells that the user's missing codes removed
+    is_weight: bool = False  # the source says that its rows are weighted by this column
+    nominal: bool = False  # the source's value labels name categories in no order
 
     @cached_property
     def observed(self) -> NDArray[np.float64]:
@@ -49,10 +54,14 @@ class Column:
 
 def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collection[Key] = ()) -> Column:
     """Interpret the cells. `missing` are the user's missing codes, and `answers` are known to be categories."""
+    if raw.fault:
+        raise raw.fault
     if raw.cells.dtype == bool and not missing:
         return Column(raw.name, raw.cells.to_numpy(dtype=float), (False, True))
-    numbers = _as_numbers(raw)
-    if numbers is not None:
+    if "" in answers:  # a blank is a category, as an empty tick box is
+        cells = pd.Series(raw.cells).astype(object)
+        column = _read_labels(replace(raw, cells=cells.where(cells.notna(), "")), missing, answers)
+    elif (numbers := _as_numbers(raw)) is not None:
         column = Column(raw.name, numbers, value_labels=raw.value_labels, label=raw.label)
     else:
         column = _read_labels(raw, missing, answers)
@@ -70,7 +79,7 @@ def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collecti
             f"in {counted(len(rows), 'cell')}, first in data row {rows[0] + 1}. "
             f"Correct that, or pass {to_mark_missing(raw.name, extremes)}."
         )
-    return column
+    return replace(column, is_weight=raw.is_weight, nominal=raw.nominal)
 
 
 def _as_numbers(raw: RawColumn) -> NDArray[np.float64] | None:
@@ -79,7 +88,7 @@ def _as_numbers(raw: RawColumn) -> NDArray[np.float64] | None:
         return np.ascontiguousarray(raw.cells)
     kind = raw.cells.dtype.kind if raw.cells.dtype != object else pd.api.types.infer_dtype(raw.cells)
     if kind in DATED or kind in ("M", "m"):
-        raise DataError(f"Column {raw.name!r} holds dates or times. Leave it out with {to_exclude(raw.name)}.")
+        raise holds_dates(raw.name)
     with suppress(ValueError, TypeError, OverflowError):
         if kind in ("i", "u", "f", "integer", "floating", "mixed-integer-float", "decimal"):
             return raw.cells.to_numpy(dtype=float, na_value=np.nan)
@@ -106,8 +115,8 @@ def _read_labels(raw: RawColumn, missing: Collection[Key], answers: Collection[K
     if not strays and not (ordered and np.any(np.diff(numbers[~is_word]) <= 0)):
         known = dict.fromkeys(numbers[~is_word].tolist(), "") if ordered else raw.value_labels
         return Column(raw.name, np.append(numbers, np.nan)[codes], None, ordered, known, raw.label, marked)
-    if not (ordered or answers) and 0 < counts[strays].sum() <= counts[~is_word].sum():
-        raise DataError(_stray_words(raw.name, codes, text, [level for level in strays if counts[level]]))
+    if not (ordered or answers) and 0 < counts[strays].sum() <= counts[~is_word].sum() and not _is_scale(text, gone):
+        raise _stray_words(raw.name, codes, text, [level for level in strays if counts[level]])
 
     spellings: dict[Key, list[int]] = {}
     for level, number in enumerate(numbers.tolist()):
@@ -122,6 +131,13 @@ def _read_labels(raw: RawColumn, missing: Collection[Key], answers: Collection[K
         positions[alike] = position
         labels.append(plain(written[min(alike, key=lambda level: (-counts[level], str(written[level])))]))
     return Column(raw.name, positions[codes], tuple(labels), ordered, {}, raw.label, marked)
+
+
+def _is_scale(levels: pd.Index, gone: Collection[int]) -> bool:
+    """Whether numbers and words make one scale, as "1 - Never", 2, 3, "4 - Always" or 0, 1, 2, "3+" do."""
+    if len(levels) > LONGEST_WORDED_SCALE:
+        return False
+    return natural_order([level for position, level in enumerate(levels) if position not in gone]) is not None
 
 
 def _factorize(cells: pd.Series) -> tuple[NDArray[Any], pd.Index, bool]:
@@ -139,13 +155,18 @@ def _as_text(cell: Any) -> str:
     return text + "0" if not isinstance(cell, str) and text[-4:-3] == "." else text
 
 
-def _stray_words(name: str, codes: NDArray[Any], text: pd.Index, strays: list[int]) -> str:
+def _stray_words(name: str, codes: NDArray[Any], text: pd.Index, strays: list[int]) -> ColumnError:
     rows = np.flatnonzero(np.isin(codes, strays))
     words = [word.strip() for word in text[strays]]
     second_header = " If that row holds units or a second header, delete it." if rows[0] == 0 else ""
-    return (
+    message = (
         f"Column {name!r} holds numbers, but also text in {counted(len(rows), 'cell')}: {shown(text[codes[rows[0]]])} "
         f"in data row {rows[0] + 1}{f' (in all: {listed(words)})' if len(words) > 1 else ''}.{second_header} "
         f"If the text means 'no answer', pass {to_mark_missing(name, [word[:80] for word in words])}. "
         f"If it is a category, pass {to_order(name)}."
     )
+    if all(map(means_no_answer, words)):
+        return likely_missing(name, words, message)
+    if rows.tolist() == [0]:
+        return ColumnError(message, in_first_row, Finding(name, shown(words[0])))
+    return ColumnError(message, among_numbers, Finding(name, listed(words, 3), [word[:80] for word in words]))

@@ -1,12 +1,12 @@
 """CSV, TSV and their kin, as spreadsheets and statistics programs save them."""
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from itertools import chain, islice
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -14,45 +14,65 @@ import pyarrow.csv
 from edgewise.data.limits import check_shape
 from edgewise.data.read.cells import decimal_mark
 from edgewise.data.read.header import HEAD_ROWS, find_header
-from edgewise.data.read.source import RawColumn, Source
+from edgewise.data.read.source import RawColumn, Reading, Source
 from edgewise.data.wording import counted, shown
 from edgewise.errors import DataError
 
 SEPARATORS = "\t;|,"  # a tie goes to the earlier one, because commas may be decimal marks
 HEAD_CHARACTERS = 2_000_000
+HEAD_LINES = 20 * HEAD_ROWS  # a question may hold line breaks
+NAME_ENCODING = "Name its encoding, as in encoding='cp1251' or --encoding cp1251."
 
 
-def read_delimited(content: bytes) -> Source:
-    text, notes = _decode(content)
-    lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS]), HEAD_ROWS))
-    separator = _find_separator(lines)
+def read_delimited(content: bytes, reading: Reading) -> Source:
+    text, notes = _decode(content, reading.encoding)
+    lines = list(islice(io.StringIO(text[:HEAD_CHARACTERS]), HEAD_LINES + (reading.header or 0)))
+    separator = _find_separator(lines[(reading.header or 1) - 1 :][:HEAD_ROWS])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    records = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+    rows = islice(reader, HEAD_ROWS + (reading.header or 0))
+    records = [([cell.strip() for cell in row], reader.line_num) for row in rows]
     head = [row for row, _ in records]
-    header, skipped = find_header(head)
-    sample = [row for row in head[header + 1 :] if any(row)]
-    names = _align_names(head[header], sample)
+    header = find_header(head, reading.header)
+    sample = [row for row in head[header.rows :] if any(row)]
+    names = _align_names(header.names, sample)
+    labels = dict(zip(header.names, header.labels, strict=False))
 
-    body = text[sum(map(len, lines[: records[header][1]])) :]
+    lines_above = records[header.rows - 1][1]
+    body = _close_up_quotes(text[sum(map(len, lines[:lines_above])) :], separator)
     check_shape(body.count("\n"), len(names))
-    columns = _split(body, separator, len(names), lines_above=records[header][1])
+    columns = _split(body, separator, len(names), lines_above)
     decimal = decimal_mark(islice(chain.from_iterable(sample), 5000), expect_point=separator != ";")
     if decimal == ",":
         notes.append("Commas in numbers were read as decimal marks.")
-    raw = [RawColumn(name, cells, decimal) for name, cells in zip(names, columns, strict=True)]
-    return Source(raw, len(columns[0]), notes + skipped)
+    raw = [RawColumn(name, cells, decimal, labels.get(name, "")) for name, cells in zip(names, columns, strict=True)]
+    return Source(raw, len(columns[0]), notes + header.notes)
 
 
-def _decode(content: bytes) -> tuple[str, list[str]]:
-    matches = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100)
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # almost any bytes are cp1252
-    if match is None or "\0" in str(match):
+def _decode(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    from bs4.dammit import UnicodeDammit
+
+    if not content:
+        raise DataError("The file is empty.")
+    # It tries the user's encoding, then that of a byte-order mark, then these in order. Any other would be a guess.
+    found = UnicodeDammit(content, [encoding] if encoding else [], user_encodings=["utf-8", "cp1252"])
+    text, used = found.unicode_markup or "", codecs.lookup(found.original_encoding or "ascii").name
+    allowed = [codecs.lookup(encoding).name] if encoding else ["utf-8", "utf-16-le", "utf-16-be", "cp1252"]
+    if used not in allowed or found.contains_replacement_characters or "\0" in text:
         raise DataError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8', "
-            "or as .xlsx, .sav, .dta or .parquet with that ending."
+            f"The file is not text in {repr(encoding) if encoding else 'UTF-8, UTF-16 or Windows-1252'}. "
+            f"{NAME_ENCODING} Or save it as 'CSV UTF-8', or as .xlsx, .sav, .dta or .parquet with that ending."
         )
-    notes = ["The file is not UTF-8 and was read as Windows-1252."] if match.encoding == "cp1252" else []
-    return str(match).replace("\r\n", "\n").replace("\r", "\n"), notes
+    assumed = used == "cp1252" and not encoding
+    notes = [f"The file is not UTF-8 and was read as Windows-1252. Does its text look wrong? {NAME_ENCODING}"]
+    return text.replace("\r\n", "\n").replace("\r", "\n"), notes if assumed else []
+
+
+def _close_up_quotes(body: str, separator: str) -> str:
+    """Arrow sees a quote only at the very start of a field, and people type a space before it."""
+    start = rf"(?:^|(?<={re.escape(separator)}))"
+    if separator == " " or ' "' not in body:
+        return body
+    return re.sub(rf'(?m){start} *("(?:[^"]++|"")*+") *', r"\1", body)
 
 
 def _find_separator(lines: list[str]) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from edgewise.data.limits import check_shape
-from edgewise.errors import DataError
+from edgewise.data.problems import ColumnError
+from edgewise.data.wording import listed, to_pass
+from edgewise.errors import DataError, whole
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Reading:
     sheet: str | None = None  # a workbook's sheet, an archive's file or an R workspace's data frame
     encoding: str | None = None
     header: int | None = None  # the row of names, from 1
+
+    def __post_init__(self) -> None:
+        if self.header is not None:
+            whole("header (the row of names, from 1)", self.header, 1, 10_000)
+        try:
+            b"\n\0\0\0".decode("ascii" if self.encoding is None else self.encoding, "ignore")
+        except (LookupError, TypeError, ValueError):
+            raise DataError(f"Unknown encoding {self.encoding!r}. Examples are cp1251, latin2 and shift_jis.") from None
 
 
 AS_FOUND = Reading()
@@ -31,6 +41,9 @@ class RawColumn:
     label: str = ""
     value_labels: Mapping[float, str] = field(default_factory=dict)
     bookkeeping: bool = False  # a survey tool's own record, such as when the respondent started
+    is_weight: bool = False  # the file says that its rows are weighted by this column
+    nominal: bool = False  # the file's value labels name categories in no order
+    fault: ColumnError | None = None  # why the cells cannot be used, which matters only if the column is chosen
 
 
 @dataclass
@@ -38,6 +51,20 @@ class Source:
     columns: list[RawColumn]
     rows: int
     notes: list[str] = field(default_factory=list)
+
+
+def choose_part(what: str, names: list[str], wanted: str | None) -> str:
+    """Which of a file's sheets, files or tables to read: the only one, or the one that the user named."""
+    if not names:
+        raise DataError(f"The file holds no {what}.")
+    if wanted is None and len(names) > 1:
+        raise DataError(
+            f"The file holds several {what}s: {listed(names, 20)}. Choose one, as in {to_pass('sheet', names[0])}."
+        )
+    alike = [name for name in names if wanted is None or name.strip().casefold() == str(wanted).strip().casefold()]
+    if not alike:
+        raise DataError(f"The file has no {what} named {wanted!r}, only {listed(names, 20)}.")
+    return wanted if wanted in alike else alike[0]
 
 
 def from_frame(frame: pd.DataFrame) -> Source:
@@ -48,8 +75,15 @@ def from_frame(frame: pd.DataFrame) -> Source:
     if dtypes <= {np.dtype(float), np.dtype(int)}:  # one conversion is far quicker than a Series per column
         cells = list(frame.to_numpy(dtype=float).T)
     else:
-        cells = [series for _, series in frame.items()]
+        cells = [_keep_order(series) for _, series in frame.items()]
     return Source([RawColumn(*pair) for pair in zip(names, cells, strict=True)], len(frame))
+
+
+def _keep_order(series: pd.Series) -> pd.Series:
+    """Arrow's ordered dictionary as the ordered categorical that it stands for."""
+    if isinstance(series.dtype, pd.ArrowDtype) and getattr(series.dtype.pyarrow_dtype, "ordered", False):
+        return series.array.__arrow_array__().to_pandas()
+    return series
 
 
 def from_memory(data: Any) -> Source:
