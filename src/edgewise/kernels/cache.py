@@ -14,6 +14,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,6 @@ import numba
 import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-
-from edgewise import __version__
 
 KERNEL_SOURCE = re.compile(rb"@kernel|@inline|@merged|@intrinsic|Struct|import numba")
 
@@ -41,7 +40,7 @@ def _source_digest(path: Path) -> str:
 def _folder() -> Path:
     """Named after all kernel sources, since a kernel holds copies of those that it calls."""
     sources = filter(None, map(_source_digest, sorted(Path(__file__).parents[1].rglob("*.py"))))
-    versions = (__version__, numba.__version__, llvmlite.__version__, sys.implementation.cache_tag)
+    versions = (version("edgewise"), numba.__version__, llvmlite.__version__, sys.implementation.cache_tag)
     return Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / _digest(
         *sources, *versions
     )
