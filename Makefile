@@ -22,12 +22,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# The studies take from minutes to an hour. MATERIAL is a folder that holds data/ and bench/: see docs/speed.md.
+# The studies take from minutes to an hour. MATERIAL, a folder with data/ and bench/, adds cases: see docs/speed.md.
 bench: $(READY)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m studies.bench $(or $(MATERIAL),$(error Set MATERIAL)) $(PARTS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m studies.bench $(PARTS) $(if $(MATERIAL),--material "$(MATERIAL)")
 
 validate: $(READY)
-	$(BIN)/python -m studies.validation $(or $(MATERIAL),$(error Set MATERIAL))/data
+	$(BIN)/python -m studies.validation $(addprefix --only=,$(PARTS)) $(if $(MATERIAL),--material "$(MATERIAL)")
 
 operations: $(READY)
 	$(BIN)/python studies/operations.py

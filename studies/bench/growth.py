@@ -49,7 +49,7 @@ def _table(material, case, rows):
 def growth(material, cases, rscript):
     """The first row of each case is in CPU seconds and GB, and the others are ratios to it."""
     rows = {}
-    for case in cases or ["gaussian_50", "ordinal_30", "mixed_20 with gaps"]:
+    for case in cases or ["continuous_50", "items_30", "survey_20 with gaps"]:
         for grown in ("base", *BASE):
             sizes = {name: size * (10 if name == grown else 1) for name, size in BASE.items()}
             table = _table(material, case, sizes.pop("rows"))

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 from joblib.externals import loky
@@ -17,6 +18,7 @@ from edgewise.model.spec import Spec
 from edgewise.sampling.adaptation.warmup import warm_up
 from edgewise.sampling.moves.dynamics import log_density, read_position
 from edgewise.sampling.run.chain import Chain, unwatched
+from studies.cases import EXAMPLES, generate
 
 
 def seconds(job, *arguments, **options):
@@ -54,14 +56,19 @@ def _in_new_processes(jobs):
 
 
 def default_fits(material, cases, rscript):
-    usual = ["wine", "anes96", "wenchuan", "adhd", "boredom", "gaussian_200", "ordinal_30", "binary_60", "mixed_50"]
-    names = cases or [*usual, "adhd by group", "boredom by language"]
+    own = ["wine", "anes96", "continuous_200", "items_30", "symptoms_60", "survey_50", "anes96 by vote"]
+    questionnaires = ["wenchuan", "adhd", "boredom", "bfi", "epi", "feelings", "spi"]
+    others = ["gaussian_200", "ordinal_30", "binary_60", "mixed_50", "adhd by group", "boredom by language"]
+    names = cases or material.among(*own, *questionnaires, *others)
     return _in_new_processes((name, (material.table(name.split()[0]), name.partition(" by ")[2])) for name in names)
 
 
 def large_fits(material, cases, rscript):
-    names = cases or ["gaussian_1000", "100000", "1000000"]
-    tables = (material.questionnaire(int(name)) if name.isdigit() else material.table(name) for name in names)
+    """A number stands for that many rows of 30 five-point items."""
+    names = cases or [*material.among("continuous_1000", "continuous_2000", "gaussian_1000"), "100000", "1000000"]
+    tables = (
+        generate(int(name), [5] * 30, 0, material.seed)[0] if name.isdigit() else material.table(name) for name in names
+    )
     return _in_new_processes((name, (table, "")) for name, table in zip(names, tables, strict=True))
 
 
@@ -79,13 +86,14 @@ def _chain(table, sampler, **spec):
 
 def kernels(material, cases, rscript):
     rows = {
-        "a Gibbs sweep, gaussian_200": 1000 * seconds(_chain(material.table("gaussian_200"), "gibbs").run, 300) / 300
+        "a Gibbs sweep, continuous_200": 1000
+        * seconds(_chain(material.table("continuous_200"), "gibbs").run, 300)
+        / 300
     }
     for q in (50, 100, 200):
-        rng = np.random.default_rng(material.seed)
-        precision = material.simulate.sparse_precision(rng, q)
-        table = pd.DataFrame(material.simulate.draw_gaussian(rng, 1000, precision)).add_prefix("y")
-        dynamics = _chain(table, "nuts", edge_probabilities=(precision != 0) * 1.0).state.dynamics
+        table, edges = generate(1000, [], q, material.seed)
+        graph = nx.to_numpy_array(nx.compose(nx.empty_graph(table.columns), nx.Graph(edges)))
+        dynamics = _chain(table, "nuts", edge_probabilities=graph).state.dynamics
         position, slopes = np.zeros((2, len(dynamics.slots)))
         read_position(dynamics, position)
         rows[f"a NUTS gradient, q = {q}"] = 1000 * min(
@@ -145,7 +153,7 @@ def _features(table, folder):
 
 def features(material, cases, rscript):
     columns = {}
-    for case in cases or ["gaussian_30", "gaussian_100", "mixed_20"]:
+    for case in cases or ["continuous_30", "continuous_100", "survey_20"]:
         with tempfile.TemporaryDirectory() as folder:
             columns[case] = _features(material.table(case), Path(folder))
         print(case, {name: round(value, 2) for name, value in columns[case].items()}, flush=True)
@@ -153,9 +161,7 @@ def features(material, cases, rscript):
 
 
 def start_up(material, cases, rscript):
-    first_draw = (
-        f"ew.fit({str(material.folder / 'data' / 'anes96.csv')!r}, chains=1, warmup=0, draws=1, likelihood='pseudo')"
-    )
+    first_draw = f"ew.fit({str(EXAMPLES / 'anes96.csv')!r}, chains=1, warmup=0, draws=1, likelihood='pseudo')"
     commands = {
         "import edgewise": ["-c", "import edgewise"],
         "edgewise --help": ["-m", "edgewise", "--help"],

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from studies.cases import Cases
 from studies.validation import calibration, coverage, groups, hard_cases, references
 from studies.validation.study import Study
 
@@ -23,16 +24,14 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m studies.validation", description=__doc__)
-    parser.add_argument(
-        "data", type=Path, help="the folder of wenchuan.csv, adhd.csv, boredom.csv, anes96.csv, wine.csv"
-    )
+    parser.add_argument("--material", type=Path, help="a folder whose data/ adds wenchuan, adhd and boredom as cases")
     parser.add_argument("--only", choices=PARTS, action="append", help="a part to run; may be repeated")
     parser.add_argument("--replicates", type=int, help="for every row, in place of its own number")
     parser.add_argument("--jobs", type=int, default=-1, help="processes; by default one for each core")
     arguments = parser.parse_args()
     if arguments.replicates is not None and arguments.replicates < 2:
         parser.error("a Monte Carlo error needs at least 2 replicates")
-    study = Study(arguments.data, arguments.replicates, arguments.jobs)
+    study = Study(Cases(arguments.material), arguments.replicates, arguments.jobs)
     for name in arguments.only or PARTS:
         print(f"\n## {name}\n")
         for index, row in enumerate(PARTS[name](study)):

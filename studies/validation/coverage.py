@@ -12,13 +12,13 @@ from tests.oracles.network import Network
 from tests.oracles.simulation import datasets, hide_at_random, planted
 
 # Data sets with the graph known, and with edges selected. A small network needs more for the same error.
-REPLICATES = {"wenchuan": (16, 8), "adhd": (24, 8), "boredom": (30, 16), "anes96": (30, 16)}
+REPLICATES = {"anes96": (30, 16), "items_15": (16, 8), "wenchuan": (16, 8), "adhd": (24, 8), "boredom": (30, 16)}
 HIDDEN = [1, 3, 5]
 
 
 def on_fitted_networks(study: Study) -> Table:
-    for name, (count, selections) in REPLICATES.items():
-        data = study.read(name)
+    for name in study.cases.among(*REPLICATES):
+        data, (count, selections) = study.read(name), REPLICATES[name]
         truth = fitted_network(data)
         for rows in (len(data), 2000):
             tables = list(islice(datasets(truth, rows, np.random.default_rng(rows)), study.replicates or count))

@@ -22,7 +22,7 @@ ROWS = 1000  # a group
 
 
 def random_splits(study: Study) -> Table:
-    tables = {name: study.read(name) for name in ("wenchuan", "wine", "anes96")}
+    tables = {name: study.read(name) for name in study.cases.among("wenchuan", "wine", "anes96")}
     for rows in (120, 1000):
         simulated = simulate(chain((), 30, 0.15), rows, np.random.default_rng(0))
         tables[f"Gaussian, {rows:,} × 30"] = pd.DataFrame(simulated).add_prefix("y")

@@ -29,7 +29,10 @@ def rare_categories() -> Network:
 
 def against_the_truth(study: Study) -> Table:
     for name, truth, rows, count, selections in [
-        ("wenchuan, 60 × 17", fitted_network(study.read("wenchuan")), 60, 8, 4),
+        *(
+            (f"{name}, 60 rows", fitted_network(study.read(name)), 60, 8, 4)
+            for name in study.cases.among("items_15", "wenchuan")
+        ),
         ("binary, 300 × 60", ring(60, 1, 0.5), 300, 8, 2),
         ("two modes, 500 × 15", ring(15, 3, 0.45), 500, 16, 6),
         ("rare categories, 300 × 6", rare_categories(), 300, 300, 20),
@@ -41,7 +44,10 @@ def against_the_truth(study: Study) -> Table:
 def against_the_exact_sum(study: Study) -> Table:
     """The same troubles in fields small enough to sum over."""
     for name, truth, rows in [
-        ("adhd, 40 × 11", fitted_network(study.read("adhd").iloc[:, :11]), 40),
+        *(
+            (f"{name}, 40 × 11", fitted_network(study.read(name).iloc[:, :11]), 40)
+            for name in study.cases.among("symptoms_18", "adhd")
+        ),
         ("two modes, 500 × 11", ring(11, 3, 0.45), 500),
         ("rare categories, 300 × 6", rare_categories(), 300),
     ]:

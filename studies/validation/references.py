@@ -34,24 +34,29 @@ def describe(results: pd.DataFrame) -> dict[str, object]:
 
 
 def against_exact(study: Study) -> Table:
-    cases = {
-        "adhd_first9": study.read("adhd").iloc[:, :9],
-        "wenchuan_last6": study.read("wenchuan").dropna().iloc[:, -6:],
-    }
-    for name, data in cases.items():
+    """For anes96 the reference is a long run that sums over every state. The others were computed elsewhere."""
+    items = study.read("anes96")[["selfLR", "ClinLR", "DoleLR", "PID", "vote"]].iloc[::2]
+    cases = {"anes96_five": (items, ew.fit(items, likelihood="full", normaliser="exact", draws=5000, seed=99).edges())}
+    if study.cases.among("adhd"):
+        cases["adhd_first9"] = study.read("adhd").iloc[:, :9], "exact/adhd_first9"
+    if study.cases.among("wenchuan"):
+        cases["wenchuan_last6"] = study.read("wenchuan").dropna().iloc[:, -6:], "exact/wenchuan_last6"
+    for name, (data, reference) in cases.items():
         for label, likelihood in LIKELIHOODS.items():
-            task = partial(_against, f"exact/{name}", likelihood=likelihood, normaliser="simulated")
+            task = partial(_against, reference, likelihood=likelihood, normaliser="simulated")
             results = pd.DataFrame(study.repeat(task, repeat(data), 4))
             yield {"Data": name, "Likelihood": label, "Used `full`": used_full(results.likelihood)} | describe(results)
 
 
 def against_bgms(study: Study) -> Table:
-    cases = {"wenchuan": (study.read("wenchuan"), None)} | bgms_cases(study.read("anes96"), study.read("wine"))
-    for name, (data, types) in cases.items():
+    cases = {name: (study.read(name), None) for name in study.cases.among("wenchuan")}
+    for name, (data, types) in (cases | bgms_cases(study.read("anes96"), study.read("wine"))).items():
         task = partial(_against, f"bgms/{name}", types=types, **AS_BGMS)
         yield {"Data": name} | describe(pd.DataFrame(study.repeat(task, repeat(data), 3)))
 
 
-def _against(name: str, data: pd.DataFrame, seed: int, **options: Any) -> dict[str, Any]:
+def _against(reference: str | pd.DataFrame, data: pd.DataFrame, seed: int, **options: Any) -> dict[str, Any]:
+    """`reference` is a table of edges, or the name of one in tests/reference."""
     fitted = ew.fit(data, seed=seed, **options, **QUIETLY)
-    return discrepancy(*beside(fitted.edges(), name)) | {"likelihood": fitted.likelihood}
+    tables = beside(fitted.edges(), reference) if isinstance(reference, str) else (fitted.edges(), reference)
+    return discrepancy(*tables) | {"likelihood": fitted.likelihood}

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import joblib
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from studies.cases import Cases
 from tests.oracles.enumeration import mean_and_error
 
 Table = Iterator[dict[str, object]]  # a row at a time, so that each is printed when it is ready
@@ -20,12 +20,12 @@ GROUPING = ["group", "language"]
 
 @dataclass(frozen=True)
 class Study:
-    folder: Path
+    cases: Cases
     replicates: int | None
     jobs: int
 
     def read(self, name: str) -> pd.DataFrame:
-        return pd.read_csv(self.folder / f"{name}.csv").drop(columns=GROUPING, errors="ignore")
+        return self.cases.table(name).drop(columns=GROUPING, errors="ignore")
 
     def repeat(self, task: Callable[[Any, int], Any], inputs: Iterable[Any], count: int) -> list[Any]:
         """`task(input, seed)` for the first `count` inputs."""
