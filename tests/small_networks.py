@@ -17,7 +17,7 @@ TYPES = {
     "pain": ew.BlumeCapel(20, [10, 20, 30, 40]),
 }
 EDGES = {("age", "sleep"): -0.3, ("mood", "sleep"): 0.25, ("mood", "pain"): -0.3, ("smokes", "pain"): 0.2}
-FITTED_TYPES = {"pain": ew.BlumeCapel(20)}
+FITTED_TYPES = {"pain": ew.BlumeCapel(20)} | dict.fromkeys(["age", "sleep"], ew.Continuous(transform=False))
 
 
 @cache
@@ -30,9 +30,15 @@ def mixed_fit():
     return ew.fit(mixed_rows(), types=FITTED_TYPES, draws=400, **QUICK)
 
 
-def joint(network, values):
+def by_column(posterior, network):
+    """The weights in the data's column order. No variable may be nominal."""
+    rank = np.argsort(posterior.table.order)
+    return network.weights[np.ix_(rank, rank)]
+
+
+def joint(posterior, network, values):
     """Every way to fill the gaps in a coded row, continuous ones on a grid, and each way's probability."""
-    variables = network.variables
+    variables = posterior.variables
     grids = [
         [value]
         if not np.isnan(value)
@@ -41,13 +47,14 @@ def joint(network, values):
         else v.center + v.scale * np.linspace(-9, 9, 37)
         for v, value in zip(variables, values, strict=True)
     ]
+    discrete = np.array([v.discrete for v in variables])
     rows = np.array(list(product(*grids)), float)
     scores = (rows - [v.center for v in variables]) / [v.unit for v in variables]
-    x, y = scores[:, network.discrete], scores[:, ~network.discrete]
-    weights, gaps = network.weights[network.discrete], y - network.means[~network.discrete]
-    energy = ((x @ weights[:, network.discrete]) * x).sum(1) + 2 * ((x @ weights[:, ~network.discrete]) * y).sum(1)
+    x, y = scores[:, discrete], scores[:, ~discrete]
+    weights, gaps = by_column(posterior, network)[discrete], y - network.means
+    energy = ((x @ weights[:, discrete]) * x).sum(1) + 2 * ((x @ weights[:, ~discrete]) * y).sum(1)
     energy -= ((gaps @ network.precision) * gaps).sum(1) / 2
-    for column in np.flatnonzero(network.discrete):
-        energy += network.thresholds[column, rows[:, column].astype(int)]
+    for s, column in enumerate(np.flatnonzero(discrete)):
+        energy += network.thresholds[s, rows[:, column].astype(int)]
     odds = np.exp(energy - energy.max())
     return rows, odds / odds.sum()

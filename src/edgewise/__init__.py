@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from edgewise.data.types import BlumeCapel, Continuous, Ordinal
+from edgewise.data.types import BlumeCapel, Continuous, Nominal, Ordinal
 from edgewise.errors import DataError, SamplingError
 from edgewise.model.priors.stated import (
     Bernoulli,
@@ -47,6 +47,7 @@ __all__ = [
     "Fit",
     "FixedCount",
     "Gamma",
+    "Nominal",
     "Normal",
     "Ordinal",
     "Priors",

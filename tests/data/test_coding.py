@@ -165,26 +165,26 @@ def test_unusable_groups_are_named(sites, change, cause):
 
 
 @pytest.fixture
-def variables():
-    return empty_table({"often": Ordinal(OFTEN), "q": Ordinal([10, 20, 30]), "y": "continuous"}).variables
+def declared():
+    return empty_table({"often": Ordinal(OFTEN), "q": Ordinal([10, 20, 30]), "y": "continuous"})
 
 
-def test_decoding_and_encoding_are_inverse(variables):
+def test_decoding_and_encoding_are_inverse(declared):
     values = np.array([[2, 0, 1.5], [np.nan, 2, np.nan], [0, np.nan, -3]])
-    frame = decode(values, variables)
+    frame = decode(values, declared.variables)
     assert (frame.often[0], frame.often.cat.ordered, frame.q[1]) == ("often", True, 30)
-    np.testing.assert_array_equal(encode(frame.iloc[:, ::-1].assign(other="x"), variables), values)
+    np.testing.assert_array_equal(encode(frame.iloc[:, ::-1].assign(other="x"), declared), values)
 
 
 @pytest.mark.parametrize("wrap", [dict, pd.Series, lambda row: [row], lambda row: list(row.values())])
-def test_a_single_row_is_encoded(variables, wrap):
-    encoded = encode(wrap({"often": "Often", "q": 20, "y": None}), variables)
+def test_a_single_row_is_encoded(declared, wrap):
+    encoded = encode(wrap({"often": "Often", "q": 20, "y": None}), declared)
     np.testing.assert_array_equal(encoded, [[2, 1, np.nan]])
 
 
-def test_new_rows_must_use_the_known_columns_and_labels(variables):
+def test_new_rows_must_use_the_known_columns_and_labels(declared):
     with pytest.raises(DataError, match=r"(?s)'often' has 'always'.*'q' has 15.*no columns named 'y'"):
-        encode({"often": "always", "q": 15}, variables)
+        encode({"often": "always", "q": 15}, declared)
 
 
 def test_the_key_none_covers_the_other_columns():

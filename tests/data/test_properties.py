@@ -44,7 +44,7 @@ def assert_sound(table):
         json.dumps(variable.categories, allow_nan=False)
         if variable.discrete:
             assert set(values[~np.isnan(values)]) <= set(range(len(variable.categories)))
-    np.testing.assert_array_equal(encode(decode(table.values, table.variables), table.variables), table.values)
+    np.testing.assert_array_equal(encode(decode(table.values, table.variables), table), table.values)
 
 
 @quickly

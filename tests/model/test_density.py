@@ -63,7 +63,7 @@ class Engine:
         self.model = make_model(spec, POWERS[oracle.likelihood])
         for group in self.model.groups:
             if group.field.full:
-                group.field.states = all_states(spec.layout.categories, group.data.centers)
+                group.field.states = all_states(group.data.coding)
         # The full likelihood sums its states in float32, and the rows multiply that rounding.
         is_single = self.model.groups[0].field.full
         self.rounding = float(np.finfo(np.float32).eps) * sum(map(len, samples)) if is_single else 1e-8

@@ -48,7 +48,7 @@ def drawn_networks(fitted, count=None):
     return Network(
         [np.array([draw.thresholds[s, : len(v.categories)] for draw in draws]) for s, v in enumerate(discrete)],
         np.array([draw.weights for draw in draws]),
-        np.array([draw.means[len(discrete) :] for draw in draws]),
+        np.array([draw.means for draw in draws]),
         np.array([variable.center for variable in discrete]),
     )
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from small_networks import QUICK, joint, mixed_fit, mixed_rows
+from small_networks import QUICK, by_column, joint, mixed_fit, mixed_rows
 
 import edgewise as ew
 from edgewise.results.predictive.simulation import simulate_network
@@ -16,8 +16,13 @@ def chain():
 
 
 def standardized_draws(fit):
-    sds = fit.posterior.conditional_sds
-    return np.array([2 * n.weights * np.outer(sds, sds) * (1 - np.eye(len(sds))) for n in fit.posterior.networks()])
+    sds = fit.posterior.conditional_sds[np.argsort(fit.posterior.table.order)]
+    return np.array(
+        [
+            2 * by_column(fit.posterior, n) * np.outer(sds, sds) * (1 - np.eye(len(sds)))
+            for n in fit.posterior.networks()
+        ]
+    )
 
 
 def test_centralities_are_sums_over_each_draws_edges():
@@ -35,7 +40,7 @@ def test_centralities_are_sums_over_each_draws_edges():
 
 def test_predictability_is_the_variance_explained_in_the_joint_density():
     fit = mixed_fit()
-    states, chances = joint(fit.posterior.mean_network, np.full(5, np.nan))
+    states, chances = joint(fit.posterior, fit.posterior.mean_network, np.full(5, np.nan))
     for column, node in enumerate(fit.nodes().itertuples()):
         rest = np.unique(np.delete(states, column, axis=1), axis=0, return_inverse=True)[1]
         centred = states[:, column] - chances @ states[:, column]
@@ -71,7 +76,7 @@ def test_thresholds_are_log_odds_against_the_lowest_category():
     fit = mixed_fit()
     effects = fit.nodes(main_effects=True).set_index(["variable", "parameter"]).estimate
     centre = [np.nan if v.name == "smokes" else v.center for v in fit.posterior.variables]
-    chances = joint(fit.posterior.mean_network, np.array(centre))[1]
+    chances = joint(fit.posterior, fit.posterior.mean_network, np.array(centre))[1]
     assert effects["smokes", "threshold 1"] == pytest.approx(np.log(chances[1] / chances[0]))
     assert list(effects["mood"].index) == ["threshold mid", "threshold high"]
     assert effects["pain", "threshold 20"] == pytest.approx(effects["pain", "linear"] - effects["pain", "quadratic"])

@@ -11,7 +11,7 @@ from edgewise.results.predictive import prediction
 def enumerated(fit, values, column, draws):
     """A variable's category probabilities, or its mean and SD, given the other cells that are known."""
     hidden = np.where(np.arange(len(values)) == column, np.nan, values)
-    laws = [joint(network, hidden) for network in fit.posterior.networks(draws)]
+    laws = [joint(fit.posterior, network, hidden) for network in fit.posterior.networks(draws)]
     outcomes, chances = laws[0][0][:, column], np.mean([chances for _, chances in laws], axis=0)
     if fit.posterior.variables[column].discrete:
         return np.bincount(outcomes.astype(int), chances)
@@ -21,7 +21,7 @@ def enumerated(fit, values, column, draws):
 def test_predictions_are_the_enumerated_conditionals():
     fit, rows = mixed_fit(), mixed_rows()[:3]
     predicted = fit.predict(rows, "distribution", draws=20)
-    for row, values in enumerate(encode(rows, fit.posterior.variables)):
+    for row, values in enumerate(encode(rows, fit.posterior.table)):
         for column, name in enumerate(rows):
             np.testing.assert_allclose(predicted[name].loc[row], enumerated(fit, values, column, 20), rtol=1e-8)
 
@@ -30,7 +30,7 @@ def test_missing_neighbours_are_summed_out_without_the_value_itself_leaking():
     fit = mixed_fit()
     row = {"age": 55.0, "mood": "high", "smokes": 1, "sleep": np.nan, "pain": np.nan}
     predicted = fit.predict(pd.DataFrame([row] * 400), "distribution", draws=20)
-    values = encode(row, fit.posterior.variables)[0]
+    values = encode(row, fit.posterior.table)[0]
     for column, name in enumerate(row):
         error = predicted[name].mean() - enumerated(fit, values, column, 20)
         # Each row's SD is of 20 imputations about their own mean, so it is low by up to 1/40.
@@ -69,7 +69,7 @@ def test_completed_rows_keep_what_was_seen_and_follow_the_conditionals():
         assert table.notna().all(axis=None)
         pd.testing.assert_frame_equal(table[200:], rows[200:], check_index_type=False)
 
-    filled = encode(pd.concat([table[:200] for table in tables]), fit.posterior.variables)
+    filled = encode(pd.concat([table[:200] for table in tables]), fit.posterior.table)
     for column in (1, 3):
         law = enumerated(fit, fit.posterior.table.values[0], column, 10)
         expected, drawn = law @ [0, 1, 2] if column == 1 else law[0], filled[:, column]

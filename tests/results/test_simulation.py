@@ -7,22 +7,25 @@ from scipy import stats
 from small_networks import EDGES, FITTED_TYPES, QUICK, joint, mixed_fit, mixed_rows
 
 import edgewise as ew
+from edgewise.model.network import network_of
 from edgewise.results.predictive import generation
-from edgewise.results.predictive.completion import as_values
 from edgewise.results.predictive.simulation import simulate_network
 
 
 @pytest.mark.parametrize("most_enumerated", [1, 1000], ids=["gibbs", "enumeration"])
 def test_rows_have_the_moments_of_the_joint_density(monkeypatch, rng, most_enumerated):
     monkeypatch.setattr(generation, "MOST_ENUMERATED", most_enumerated)
-    network = mixed_fit().posterior.mean_network
-    network = type(network)(network.variables, network.weights, network.thresholds, 0.5 * ~network.discrete)
-    source = generation.RowSource(network, rng)
+    posterior = mixed_fit().posterior
+    network = network_of(posterior.mean_network.thresholds, posterior.mean_network.weights, np.full(2, 0.5))
+    source = generation.RowSource(posterior.coding, network, rng)
     assert (source.sweeps > 0) == (most_enumerated == 1)
-    drawn, (states, chances) = as_values(source.draw(40_000), network), joint(network, np.full(5, np.nan))
+    drawn, (states, chances) = (
+        posterior.table.to_values(source.draw(40_000)),
+        joint(posterior, network, np.full(5, np.nan)),
+    )
 
     def moments(rows):
-        rows = np.column_stack([rows - [v.center for v in network.variables], np.ones(len(rows))])
+        rows = np.column_stack([rows - [v.center for v in posterior.variables], np.ones(len(rows))])
         first, second = np.triu_indices(6)
         return (rows[:, first] * rows[:, second])[:, :-1]
 

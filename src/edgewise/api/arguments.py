@@ -12,6 +12,7 @@ from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown, whole
 from edgewise.kernels.structs import Matrix
 from edgewise.model.priors.laws import normal_mixture
+from edgewise.model.priors.scales import marginal_scales
 from edgewise.model.priors.stated import (
     DEFAULT_EDGES,
     Bernoulli,
@@ -66,7 +67,15 @@ def make_spec(
         probabilities = _fixed_graph(graph, names)
     elif isinstance(edges, Bernoulli) and not np.isscalar(edges.probability):
         probabilities = _labelled_probabilities(edges.probability, names)
-    spec = Spec(tables, priors, bool(standardize), probabilities, differences, groups)
+    spec = Spec(
+        tables,
+        priors,
+        bool(standardize),
+        probabilities,
+        differences,
+        groups,
+        marginal_scales(tables) if standardize else None,
+    )
     if isinstance(edges, FixedCount) and edges.k > pairs:
         raise DataError(f"FixedCount({edges.k}) asks for more edges than the {pairs} pairs.")
     if isinstance(edges, StochasticBlock) and not priors.hierarchical and spec.layout.q > 1 and len(tables) == 1:

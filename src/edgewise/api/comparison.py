@@ -123,13 +123,13 @@ class GroupFit(Fit):
     def __init__(self, comparison: Comparison, name: str) -> None:
         self.name, self._among = name, comparison.contrasts.groups
         self.posterior = self._among[comparison.groups.index(name)]
-        self.run = self.posterior.run
+        self.run = comparison.run
 
     @cached_property
     def plot(self) -> "FitPlots":
         from edgewise.report.plots import FitPlots
 
-        return FitPlots(self._nodes, self._edges, self.check, self._among)
+        return FitPlots(self.run, self._nodes, self._edges, self.check, self._among)
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise DataError(

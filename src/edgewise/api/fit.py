@@ -98,7 +98,7 @@ class Fit(Sampled):
     """The posterior of one network."""
 
     def __init__(self, run: Run, derived: Derived | None = None) -> None:
-        self.run, self.posterior = run, Posterior(run)
+        self.run, self.posterior = run, Posterior.of(run)
         vars(self.posterior).update(derived or {})
 
     def _derived(self) -> Derived:
@@ -184,14 +184,14 @@ class Fit(Sampled):
         """Refit with the slab's scale times each of `factors`, to see which verdicts depend on it."""
         options = RunOptions(None if jobs is None else whole("jobs", jobs, 1), progress)
         draws = None if draws is None else whole("draws", draws, 1)
-        return sensitivity(self.posterior, factors, threshold, draws, options)
+        return sensitivity(self.run, self.posterior, factors, threshold, draws, options)
 
     @cached_property
     def plot(self) -> "FitPlots":
         """Matplotlib figures: `fit.plot.network()` and others."""
         from edgewise.report.plots import FitPlots
 
-        return FitPlots(self._nodes, self._edges, self.check)
+        return FitPlots(self.run, self._nodes, self._edges, self.check)
 
     def report(
         self,
@@ -210,18 +210,18 @@ class Fit(Sampled):
         """The draws, for ArviZ."""
         from edgewise.io.export import to_datatree
 
-        return to_datatree(self.posterior)
+        return to_datatree(self.run, self.posterior)
 
     def to_networkx(self) -> "nx.Graph":
         """The graph, for NetworkX."""
         from edgewise.io.export import to_networkx
 
-        return to_networkx(self.posterior, self._edges)
+        return to_networkx(self.run, self.posterior, self._edges)
 
     def __repr__(self) -> str:
         table = self.posterior.table
         missing = np.isnan(table.values).sum()
-        heading = f"edgewise fit of {len(table.variables):,} variables to {table.rows:,} of {table.rows_given:,} rows"
+        heading = f"edgewise fit of {len(table.nodes):,} variables to {table.rows:,} of {table.rows_given:,} rows"
         return "\n".join(
             [
                 heading + (f", with {missing:,} missing cells imputed." if missing else "."),

@@ -12,11 +12,12 @@ from edgewise.data.limits import LIMITS, check_limit
 from edgewise.data.read.cells import key, plain
 from edgewise.data.read.column import LARGEST, Column
 from edgewise.data.table import Category, Variable
-from edgewise.data.types import Binary, BlumeCapel, Continuous, Ordinal, VariableType, is_fixed
+from edgewise.data.types import Binary, BlumeCapel, Continuous, Nominal, Ordinal, VariableType, is_fixed
 from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_order, to_type
 from edgewise.errors import DataError
 
 MOST_INFERRED_STEPS = 12
+MOST_INFERRED_LABELS = 20  # of a nominal variable
 NEGATIONS = {"no", "n", "nein", "non", "nee", "nej", "none", "never", "absent", "disagree", "incorrect"}
 
 
@@ -29,12 +30,18 @@ def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, ND
             f"Leave it out with {to_exclude(column.name)}."
         )
     categories: Sequence[Any] | None = None
-    if not isinstance(kind, Continuous):
+    if isinstance(kind, Nominal) and not is_fixed(kind) and len(column.distinct) > 2:
+        categories = [column.answer(value) for value in column.distinct]
+    elif kind is None and _has_no_order(column):
+        kind, categories = Nominal(), [column.answer(value) for value in column.distinct]
+    elif not isinstance(kind, Continuous):
         categories = kind.categories if kind and is_fixed(kind) else _learn_categories(column, kind)
     if column.labels is None and categories and all(isinstance(key(c), float) for c in categories):
         categories = [key(c) if isinstance(c, str) else c for c in categories]  # flags give numbers as text
     kind = kind or (Ordinal() if categories else Continuous())
     variable = declare(column.name, kind, categories, column.label)
+    if variable.nominal:
+        variable = _commonest_first(variable, code_values(column, variable))
     values = code_values(column, variable)
     return measure(variable, values, kind), values
 
@@ -49,6 +56,8 @@ def declare(name: str, kind: VariableType, categories: Sequence[Any] | None, lab
     if len(set(keys)) < max(len(keys), 2) or {"nan", np.inf, -np.inf} & set(keys):
         raise DataError(f"Column {name!r} needs two or more categories, each listed once, not {list(steps)!r}.")
     variable = Variable(name, "ordinal", steps, center=(len(steps) - 1) / 2, label=label)
+    if isinstance(kind, Nominal) and len(steps) > 2:  # two categories are a binary variable, whatever their order
+        return replace(variable, kind="nominal", center=0.0, shares=(1 / len(steps),) * len(steps))
     if not isinstance(kind, BlumeCapel):
         return variable
     if key(kind.baseline) not in keys:
@@ -86,7 +95,7 @@ def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
 
 def measure(variable: Variable, values: NDArray[np.float64], kind: VariableType | None) -> Variable:
     """The variable with the mean and SD of these values, unless its type fixes them or the values give none."""
-    if isinstance(kind, Continuous) and is_fixed(kind):
+    if variable.nominal or (isinstance(kind, Continuous) and is_fixed(kind)):
         return variable
     missing = np.isnan(values)
     seen = values[~missing] if missing.any() else values
@@ -117,7 +126,26 @@ def regular_grid(codes: NDArray[np.float64], most: int) -> list[Category] | None
     return None
 
 
-def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | None) -> Sequence[Category] | None:
+def _has_no_order(column: Column) -> bool:
+    """Whether it is text with a few labels that recur. Taking those as nominal assumes nothing."""
+    count = len(column.distinct)
+    is_text = column.labels is not None and not column.ordered
+    return is_text and 2 < count <= min(MOST_INFERRED_LABELS, len(column.observed) / 2)
+
+
+def _commonest_first(variable: Variable, steps: NDArray[np.float64]) -> Variable:
+    """Ties go to the category seen first, so that no name and no listed order changes a digit of the result."""
+    seen, count = steps[~np.isnan(steps)].astype(int), len(variable.categories)
+    counts, firsts = (
+        np.bincount(seen, minlength=count),
+        np.unique(np.append(seen, np.arange(count)), return_index=True)[1],
+    )
+    order = np.lexsort([firsts, -counts])
+    shares = counts[order] / counts.sum()
+    return replace(variable, categories=tuple(variable.categories[c] for c in order), shares=tuple(shares.tolist()))
+
+
+def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | Nominal | None) -> Sequence[Category] | None:
     """The categories that the column shows, or None if it is continuous."""
     name = column.name
     if isinstance(kind, Binary) and len(column.distinct) > 2:
@@ -127,9 +155,9 @@ def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | None) -> Sequ
             "or mark some as missing with missing_values= or --missing-values."
         )
     if column.labels is not None:
-        return column.labels if column.ordered and not isinstance(kind, Binary) else _order_labels(column)
+        return column.labels if column.ordered and not isinstance(kind, Binary | Nominal) else _order_labels(column)
     most = LIMITS["categories"] if kind or column.ordered else MOST_INFERRED_STEPS
-    codes = column.distinct if isinstance(kind, Binary) else scale_codes(column)
+    codes = column.distinct if isinstance(kind, Binary | Nominal) else scale_codes(column)
     grid = regular_grid(codes, most) or regular_grid(column.distinct, most)
     if grid is None and column.ordered:
         return [plain(code) for code in codes]
@@ -149,12 +177,13 @@ def _order_labels(column: Column) -> list[Category]:
         return (
             labels if column.ordered else sorted(labels, key=lambda text: (key(text) not in NEGATIONS, str(key(text))))
         )
-    if len(labels) > MOST_INFERRED_STEPS:
+    if len(labels) <= MOST_INFERRED_STEPS:
         raise DataError(
-            f"Column {name!r} holds {len(labels):,} different texts ({listed(labels, 3)}), as an ID, a timestamp, "
-            f"free text or numbers with units would. Leave it out with {to_exclude(name)}, or make it plain numbers."
+            f"Column {name!r} has {len(labels)} labels in no known order: {listed(labels, 12)}. If they have an order, "
+            f"pass {to_order(name)}. If not, pass {to_type(name, 'nominal')}."
         )
     raise DataError(
-        f"Column {name!r} has {len(labels)} labels in no known order: {listed(labels, 12)}. If they have an order, "
-        f"pass {to_order(name)}. If not, leave the column out with {to_exclude(name)}."
+        f"Column {name!r} holds {len(labels):,} different texts ({listed(labels, 3)}), as an ID, a timestamp, "
+        f"free text or numbers with units would. Leave it out with {to_exclude(name)}, or make it plain numbers. "
+        f"If they are categories, pass {to_type(name, 'nominal')}, or give their order with {to_order(name)}."
     )

@@ -9,20 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from edgewise.data.coding import code_values
-from edgewise.data.options import DataOptions
 from edgewise.data.read.cells import key
 from edgewise.data.read.column import read_column
 from edgewise.data.read.files import open_source
-from edgewise.data.table import Variable
+from edgewise.data.table import Table, Variable
 from edgewise.data.wording import refuse
 from edgewise.errors import DataError
 
 
-def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = None) -> NDArray[np.float64]:
+def encode(data: Any, table: Table) -> NDArray[np.float64]:
     """New rows as steps and values, NaN where missing. Columns are found by name, and an array's by position."""
-    source = open_source(_as_rows(data, [variable.name for variable in variables]))
+    variables = table.variables
+    source = open_source(_as_rows(data, list(dict.fromkeys(table.names))))
     values = np.empty((source.rows, len(variables)))
-    options, problems = DataOptions(missing_values=missing_values), []
+    problems = []
     for position, variable in enumerate(variables):
         named = [raw for raw in source.columns if raw.name == variable.name]
         try:
@@ -31,7 +31,7 @@ def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = No
                     f"The new rows have {len(named) or 'no'} columns named {variable.name!r}, and need one."
                 )
             answers = {key(category) for category in variable.categories}
-            column = read_column(named[0], options.missing_codes(variable.name), answers)
+            column = read_column(named[0], variable.missing_codes, answers)
             values[:, position] = code_values(column, variable)
         except DataError as error:
             problems.append(str(error))
@@ -42,14 +42,16 @@ def encode(data: Any, variables: Sequence[Variable], *, missing_values: Any = No
 def decode(values: NDArray[np.float64], variables: Sequence[Variable]) -> pd.DataFrame:
     """Steps and values as the user's own numbers, or as ordered categoricals of the user's labels."""
     columns = zip(variables, np.atleast_2d(values).T, strict=True)
-    return pd.DataFrame({variable.name: _decode_column(variable, coded) for variable, coded in columns})
+    return pd.DataFrame(
+        {variable.name: _decode_column(variable, coded) for variable, coded in columns if variable.role != "curve"}
+    )
 
 
 def _decode_column(variable: Variable, coded: NDArray[np.float64]) -> Any:
     if not variable.discrete:
         return coded
     steps = np.nan_to_num(coded, nan=-1).astype(int)
-    answers = pd.Categorical.from_codes(steps, list(variable.categories), ordered=True)
+    answers = pd.Categorical.from_codes(steps, list(variable.categories), ordered=not variable.nominal)
     return answers if any(isinstance(c, str | bool) for c in variable.categories) else np.asarray(answers)
 
 

@@ -105,4 +105,4 @@ def _describe(variable: Variable | None) -> tuple[str, str]:
     categories = variable.categories
     if variable.kind == "blume-capel":
         return variable.kind, f"{listed(categories, 12)}; baseline {shown(categories[variable.baseline])}"
-    return "binary" if len(categories) == 2 else "ordinal", listed(categories, 12)
+    return variable.type_name, listed(categories, 12)

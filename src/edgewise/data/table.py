@@ -1,56 +1,84 @@
-"""A table as the model sees it: typed variables and their coded values."""
+"""A table as the model sees it: typed variables, their coded values, and how the rows were sampled."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-Category = str | int | float | bool
+from edgewise.data.variable import Array, Category, Variable
 
-
-@dataclass(frozen=True)
-class Variable:
-    """One column. A discrete value is coded as its step: its position in `categories`."""
-
-    name: str
-    kind: Literal["ordinal", "blume-capel", "continuous"]
-    categories: tuple[Category, ...] = ()  # the user's own values, one per step, those nobody chose included
-    baseline: int = 0  # the step that Blume-Capel thresholds are measured from
-    center: float = 0.0  # mean and SD (n − 1) of the steps or of the values, unless the user fixed them
-    scale: float = 1.0
-    label: str = ""
-
-    @property
-    def discrete(self) -> bool:
-        return self.kind != "continuous"
-
-    @property
-    def type_name(self) -> str:
-        return "binary" if self.kind == "ordinal" and len(self.categories) == 2 else self.kind
-
-    @property
-    def unit(self) -> float:
-        """The coded length of one unit of score: a step, or a continuous variable's scale."""
-        return 1.0 if self.discrete else self.scale
+__all__ = ["Category", "Table", "Variable"]
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows that passed the audit, with the columns in the data's own order."""
+    """Rows that passed the audit. The network's variables come first, in the data's own order, and then covariates."""
 
     variables: tuple[Variable, ...]
-    values: NDArray[np.float64]  # rows × variables: steps or values, NaN where missing; no rows if left out
+    values: Array  # rows × variables: steps or values, NaN where missing; no rows if left out
     rows: int  # rows used
     rows_given: int
     positions: NDArray[np.int64]  # of each row of `values` among the rows given, from 0
-    correlation: NDArray[np.float64] | None = None  # stands in for `values` when only a matrix was given
+    correlation: Array | None = None  # stands in for `values` when only a matrix was given
     notes: tuple[str, ...] = ()  # what was assumed or done on the way in, a sentence each
+    weights: Array | None = None  # the rows' sampling weights, which average 1
 
     @property
     def names(self) -> list[str]:
         return [variable.name for variable in self.variables]
 
-    def scores(self) -> NDArray[np.float64]:
-        """The values centred, and the continuous ones scaled: the units that the model computes in."""
-        return (self.values - [v.center for v in self.variables]) / [v.unit for v in self.variables]
+    @cached_property
+    def nodes(self) -> tuple[Variable, ...]:
+        """The variables of the network."""
+        return tuple(variable for variable in self.variables if variable.role == "node")
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    @cached_property
+    def order(self) -> NDArray[np.int64]:
+        """The columns in the model's order, which has the discrete ones first."""
+        return np.argsort([not variable.discrete for variable in self.variables], kind="stable")
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """By column, where its scores lie among those of a row."""
+        ends = np.cumsum([0, *(self.variables[column].width for column in self.order)]).tolist()
+        return [slice(ends[place], ends[place + 1]) for place in np.argsort(self.order)]
+
+    def scores(self) -> Array:
+        """What the model computes with, in its order."""
+        scores = np.empty((len(self.values), sum(variable.width for variable in self.variables)), order="F")
+        for variable, span, values in zip(self.variables, self.spans, self.values.T, strict=True):
+            scores[:, span] = variable.to_scores(values)
+        return scores
+
+    def to_values(self, scores: Array) -> Array:
+        """The inverse of `scores`, for any rows."""
+        return np.column_stack(
+            [v.to_values(scores[:, span]) for v, span in zip(self.variables, self.spans, strict=True)]
+        )
+
+    def holding(self, values: Array) -> "Table":
+        """Other rows of the same variables, each of weight 1."""
+        return Table(self.variables, values, len(values), len(values), np.arange(len(values)))
+
+    def typical(self, most: int) -> Array:
+        """Up to `most` rows that stand for the population, always the same ones.
+
+        They are drawn at random, since every k-th row could be one wave of a panel.
+        """
+        rng, count = np.random.default_rng(0), len(self.values)
+        if self.weights is not None and count:
+            points = (np.arange(min(count, most)) + 0.5) / min(count, most)
+            shuffled = rng.permutation(count)
+            return self.values[shuffled[np.searchsorted(np.cumsum(self.weights[shuffled]) / count, points)]]
+        return self.values if count <= most else self.values[rng.choice(count, most, replace=False)]
+
+    def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> "Table":
+        values, weights = self.values[rows], None if self.weights is None else self.weights[rows]
+        if weights is not None and len(weights):
+            weights = weights / weights.mean()
+        return replace(self, values=values, rows=len(values), positions=self.positions[rows], weights=weights)

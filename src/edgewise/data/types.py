@@ -24,6 +24,19 @@ class Binary(Ordinal):
 
 
 @dataclass(frozen=True)
+class Nominal:
+    """Categories in no order, such as regions. `categories` lists them, if some may be missing from the data.
+
+    >>> ew.fit(data, types={"region": ew.Nominal(["north", "east", "south"])})  # or just "nominal"
+    """
+
+    categories: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        _freeze_categories(self)
+
+
+@dataclass(frozen=True)
 class BlumeCapel:
     """Ordered categories whose thresholds are quadratic around `baseline`, one of the column's own values."""
 
@@ -36,10 +49,17 @@ class BlumeCapel:
 
 @dataclass(frozen=True)
 class Continuous:
-    """A Gaussian variable. `center` and `scale` stand in for the sample's mean and SD."""
+    """Numbers of any shape, of which only the order counts.
+
+    With `transform=False` they are taken as they are, to be Normal given the rest. So too with `center` or `scale`,
+    which stand in for the sample's mean and SD.
+
+    >>> ew.fit(data, types={"dose": ew.Continuous(transform=False)})
+    """
 
     center: float | None = None
     scale: float | None = None
+    transform: bool = True
 
     def __post_init__(self) -> None:
         try:
@@ -50,14 +70,19 @@ class Continuous:
             raise DataError(f"{self} needs a finite number as its center and a positive one as its scale.")
 
 
-VariableType = Ordinal | BlumeCapel | Continuous
+VariableType = Ordinal | BlumeCapel | Nominal | Continuous
 
 
 def as_type(given: object) -> VariableType:
     """The type that a name stands for, or the type itself."""
     if isinstance(given, VariableType):
         return given
-    named: dict[str, VariableType] = {"ordinal": Ordinal(), "binary": Binary(), "continuous": Continuous()}
+    named: dict[str, VariableType] = {
+        "ordinal": Ordinal(),
+        "binary": Binary(),
+        "nominal": Nominal(),
+        "continuous": Continuous(),
+    }
     name = str(given).strip().lower()
     if name in named:
         return named[name]
@@ -73,7 +98,7 @@ def is_fixed(kind: VariableType | None) -> bool:
     return kind is not None and kind.categories is not None
 
 
-def _freeze_categories(kind: Ordinal | BlumeCapel) -> None:
+def _freeze_categories(kind: Ordinal | BlumeCapel | Nominal) -> None:
     if kind.categories is None:
         return
     if isinstance(kind.categories, str | set | frozenset) or not hasattr(kind.categories, "__len__"):

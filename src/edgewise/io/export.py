@@ -36,10 +36,10 @@ EFFECT_DIMENSIONS = {
 }
 
 
-def to_datatree(posterior: Posterior) -> "xr.DataTree":
+def to_datatree(run: Run, posterior: Posterior) -> "xr.DataTree":
     """Weights are on the scale of `edges()`, and main effects on that of `nodes()`."""
     _check_size(posterior, 1)
-    return _tree(posterior.run, _network_draws(posterior), posterior, posterior.weight_draws)
+    return _tree(run, _network_draws(run, posterior), posterior, posterior.weight_draws)
 
 
 def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
@@ -48,19 +48,23 @@ def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
 
     run, first = contrasts.run, contrasts.groups[0]
     _check_size(first, len(contrasts.groups) + len(contrasts.labels))
-    networks = xr.concat(map(_network_draws, contrasts.groups), pd.Index(run.spec.groups, name="group", dtype=object))
-    offsets = [contrasts.pairs.weight_draws(run, loading) for loading in run.spec.layout.contrasts]
-    differences = np.stack([(offsets[later] - offsets[earlier]).toarray() for later, earlier in contrasts.labels], 1)
+    networks = xr.concat(
+        [_network_draws(run, group) for group in contrasts.groups],
+        pd.Index(run.spec.groups, name="group", dtype=object),
+    )
+    chains, loadings = [chain.draws for chain in run.chains], run.spec.layout.contrasts
+    offsets = [contrasts.pairs.weight_draws(chains, loadings[a] - loadings[b]) for a, b in contrasts.labels]
+    differences = np.stack([offset.toarray() for offset in offsets], 1)
     networks["difference"] = _by_chain(run, differences, "contrast", "pair")
     networks = networks.assign_coords(contrast=list(contrasts.labels.values())).transpose("chain", "draw", ...)
     return _tree(run, networks, first, offsets[0])
 
 
-def to_networkx(posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
+def to_networkx(run: Run, posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
     """Every variable, and each edge whose verdict is present, with the columns of `edges` as attributes."""
     import networkx as nx
 
-    graph = nx.Graph(likelihood=posterior.run.likelihood)
+    graph = nx.Graph(likelihood=run.likelihood)
     graph.add_nodes_from((v.name, {"type": v.type_name, "label": v.label or v.name}) for v in posterior.variables)
     present = edges[edges.verdict == "present"].to_dict("records")
     graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in present)
@@ -68,7 +72,7 @@ def to_networkx(posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
 
 
 def _check_size(posterior: Posterior, copies: int) -> None:
-    cells = copies * len(posterior.pairs) * posterior.run.draws * len(posterior.run.chains)
+    cells = copies * len(posterior.pairs) * posterior.count
     if cells > MOST_CELLS:
         raise DataError(
             f"Every draw of every pair would take {cells * 8 / 2**30:,.0f} GB, past the limit of "
@@ -80,15 +84,15 @@ def _by_chain(run: Run, draws: np.ndarray, *dimensions: str) -> tuple[tuple[str,
     return ("chain", "draw", *dimensions), draws.reshape(len(run.chains), run.draws, *draws.shape[1:])
 
 
-def _network_draws(posterior: Posterior) -> "xr.Dataset":
+def _network_draws(run: Run, posterior: Posterior) -> "xr.Dataset":
     import xarray as xr
 
-    run, weights = posterior.run, posterior.weight_draws.toarray()
+    weights = posterior.weight_draws.toarray()
     weights *= posterior.pairs.reported
     dataset = xr.Dataset({"weight": _by_chain(run, weights, "pair")})
-    effects = np.array([list(main_effects(network).values()) for network in posterior.networks()])
+    effects = np.array([list(main_effects(posterior, network).values()) for network in posterior.networks()])
     columns: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for column, (name, parameter) in enumerate(main_effects(posterior.mean_network)):
+    for column, (name, parameter) in enumerate(main_effects(posterior, posterior.mean_network)):
         if parameter.startswith("threshold "):
             name, parameter = f"{_quoted(name, ': ')}: {parameter.removeprefix('threshold ')}", "threshold"
         columns[parameter.replace(" ", "_")][name] = column

@@ -12,9 +12,9 @@ from edgewise.kernels.vector import total
 from edgewise.model.discrete.field import settle_field, update_field
 from edgewise.model.gaussian.likelihood import update_gaussian
 from edgewise.model.gaussian.precision_trials import overwrite, settle_gaussian, try_column, try_precision
-from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot
-from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, GroupState, Journal, Model, assign, in_precision
-from edgewise.model.priors.density import diagonal_prior, pair_prior, update_mean_prior, update_threshold_prior
+from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot, pair_ends
+from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, GroupState, Model, assign, in_precision
+from edgewise.model.priors.density import diagonal_prior, update_mean_prior, update_threshold_prior, weight_prior
 
 
 @kernel
@@ -23,14 +23,15 @@ def evaluate(model: Model) -> float:
     layout, journal = model.layout, model.journal
     journal.continuous, journal.column = True, MANY_COLUMNS
     for s in model.discrete:
-        _touch(journal, s)
+        _touch(model, s)
     value = model.trial_value = _follow_changes(model, True)
     settle(model, True)
-    for s in range(len(layout.order)):
-        for t in range(s + 1, len(layout.order)):
-            if layout.groups > 1 or model.present[s, t]:
-                value += _pair_prior(model, s, t)
-        for group in range(layout.groups if s >= layout.p else 0):
+    for u in range(len(layout.order)):
+        for v in range(u + 1, len(layout.order)):
+            if layout.groups > 1 or model.present[u, v]:
+                value += _pair_prior(model, u, v)
+    for s in range(layout.p, layout.p + layout.q):
+        for group in range(layout.groups):
             value += _slot_prior(model, diagonal_slot(layout, group, s))
     return value if value < math.inf else -math.inf
 
@@ -46,13 +47,13 @@ def change(model: Model, slot: int, value: float) -> None:
 
     s, t = layout.first[slot], layout.second[slot]
     if t < layout.p:
-        _touch(journal, s)
-        _touch(journal, t)
+        _touch(model, s)
+        _touch(model, t)
         return
     if not journal.continuous:
         journal.continuous = True
         for other in model.discrete:
-            _touch(journal, other)
+            _touch(model, other)
     if s >= layout.p and layout.kind[slot] != MEAN:
         journal.column = t - layout.p if journal.column in (NO_COLUMN, t - layout.p) else MANY_COLUMNS
     elif layout.p == 0:
@@ -85,14 +86,14 @@ def diagonal_curve(model: Model, slot: int) -> tuple[float, float]:
 
 
 @kernel
-def flip(model: Model, s: int, t: int) -> None:
-    """Switch an indicator, whose slots must be zero once it is off."""
+def flip(model: Model, u: int, v: int) -> None:
+    """Switch the indicator of two variables, whose slots must be zero once it is off."""
     journal = model.journal
-    journal.flips[journal.flip_count, 0], journal.flips[journal.flip_count, 1] = s, t
+    journal.flips[journal.flip_count, 0], journal.flips[journal.flip_count, 1] = u, v
     journal.flip_count += 1
-    journal.slot_prior -= _pair_prior(model, s, t)
-    model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
-    journal.slot_prior += _pair_prior(model, s, t)
+    journal.slot_prior -= _pair_prior(model, u, v)
+    model.present[u, v] = model.present[v, u] = 1 - model.present[u, v]
+    journal.slot_prior += _pair_prior(model, u, v)
 
 
 @merged
@@ -118,8 +119,8 @@ def settle(model: Model, keep: bool) -> None:
         for i in range(journal.slot_count - 1, -1, -1):
             assign(model, journal.slots[i], journal.old_values[i])
         for i in range(journal.flip_count):
-            s, t = journal.flips[i, 0], journal.flips[i, 1]
-            model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
+            u, v = journal.flips[i, 0], journal.flips[i, 1]
+            model.present[u, v] = model.present[v, u] = 1 - model.present[u, v]
     for index in range(model.layout.groups):
         group = model.groups[index]
         settle_field(group.field, touched, keep)
@@ -167,23 +168,31 @@ def _follow_covariance(model: Model, group: GroupState) -> None:
 
 
 @kernel
-def _touch(journal: Journal, s: int) -> None:
-    if not journal.is_touched[s]:
-        journal.is_touched[s] = True
-        journal.touched[journal.touched_count] = s
-        journal.touched_count += 1
+def _touch(model: Model, score: int) -> None:
+    """Note all the scores of its variable, in order."""
+    journal, layout = model.journal, model.layout
+    if not journal.is_touched[score]:
+        for s in range(layout.first_score[layout.variable[score]], layout.first_score[layout.variable[score] + 1]):
+            journal.is_touched[s] = True
+            journal.touched[journal.touched_count] = s
+            journal.touched_count += 1
 
 
 @kernel
-def _pair_prior(model: Model, s: int, t: int) -> float:
-    return pair_prior(model.prior, model.layout, model.parameters, s, t, model.present[s, t] != 0)
+def _pair_prior(model: Model, u: int, v: int) -> float:
+    layout, value = model.layout, 0.0
+    for s in range(layout.first_score[u], layout.first_score[u + 1]):
+        for t in range(layout.first_score[v], layout.first_score[v + 1]):
+            value += weight_prior(model.prior, layout, model.parameters, s, t, model.present[u, v] != 0)
+    return value
 
 
 @kernel
 def _slot_prior(model: Model, slot: int) -> float:
     layout = model.layout
     if layout.kind[slot] >= SHARED:
-        return _pair_prior(model, layout.first[slot], layout.second[slot])
+        present = model.present[pair_ends(layout, slot)] != 0
+        return weight_prior(model.prior, layout, model.parameters, layout.first[slot], layout.second[slot], present)
     if layout.kind[slot] in (THRESHOLD, MEAN):
         return 0.0
     return diagonal_prior(model.prior, layout.first[slot] - layout.p, model.parameters[slot])

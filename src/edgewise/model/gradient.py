@@ -6,9 +6,9 @@ from edgewise.kernels.vector import copy_matrix, dot
 from edgewise.model.density import evaluate
 from edgewise.model.discrete.field import finish_threshold_slopes, pair_slope
 from edgewise.model.gaussian.likelihood import cross_slope, mean_slope, precision_slope, set_moments
-from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD, threshold_basis
+from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD
 from edgewise.model.model import GroupState, Model
-from edgewise.model.priors.density import diagonal_prior_slope, pair_prior_slope
+from edgewise.model.priors.density import diagonal_prior_slope, weight_prior_slope
 
 
 @kernel
@@ -20,7 +20,7 @@ def gradient(model: Model, slots: Indices, slopes: Vector, with_slabs: bool) -> 
     for i, slot in enumerate(slots):
         slopes[i] = slope(model, slot)
         if with_slabs and layout.kind[slot] >= SHARED:
-            slopes[i] += pair_prior_slope(model.prior, layout, model.parameters, slot)
+            slopes[i] += weight_prior_slope(model.prior, layout, model.parameters, slot)
     return value
 
 
@@ -42,21 +42,25 @@ def start_screening(model: Model) -> None:
 def _prepare(group: GroupState) -> None:
     """Pass the field's slopes on to the continuous block, which reaches the field through UBᵀ."""
     field, data, gaussian, moments = group.field, group.data, group.gaussian, group.gaussian.moments
-    p = len(field.categories)
+    p = len(field.coupling)
     finish_threshold_slopes(field, data)
     if len(gaussian.followed) == 0:
         return
     copy_matrix(moments, data.xx)
+    coding = field.coding
     for s in range(p):
-        for c in range(field.categories[s]):
-            score = c - data.centers[s]
-            moments[s, s] -= field.threshold_slopes[s, c] * score * score
-            moments[s, p] = moments[p, s] = moments[s, p] - field.threshold_slopes[s, c] * score
-        for t in range(s):
+        head, levels = coding.head[s], coding.levels
+        for c in range(coding.categories[head]):  # a variable's terms with itself are among its thresholds
+            along = field.threshold_slopes[head, c] * levels[s, c]
+            moments[s, p] = moments[p, s] = moments[s, p] - along
+            for t in range(head, coding.stop[s]):
+                moments[s, t] -= along * levels[t, c]
+        for t in range(head):
             moments[s, t] = moments[t, s] = moments[s, t] - 0.5 * pair_slope(field, data, s, t)
     set_moments(gaussian, moments)
-    for j in range(len(gaussian.followed) if p else 0):
-        group.main_prior.mean_response[j] = dot(group.main_prior.mean_slopes, gaussian.covariance.matrix[j])
+    if p:
+        for j in range(len(gaussian.followed)):
+            group.main_prior.mean_response[j] = dot(group.main_prior.mean_slopes, gaussian.covariance.matrix[j])
 
 
 @kernel
@@ -74,19 +78,17 @@ def slope(model: Model, slot: int) -> float:
     group = model.groups[part]
     if kind == THRESHOLD:
         own = slot - part * layout.per_group
-        result = group.main_prior.coefficient_slopes[own]
-        for c in range(layout.categories[s]):
-            result += group.field.threshold_slopes[s, c] * threshold_basis(
-                layout, s, own - layout.first_threshold[s], c
-            )
-        return result
+        basis = layout.bases[s, own - layout.first_threshold[s], : layout.categories[s]]
+        return group.main_prior.coefficient_slopes[own] + dot(basis, group.field.threshold_slopes[s])
     j = s - layout.p
     if kind == MEAN:
         return mean_slope(group.gaussian, group.network, group.data, j) + group.main_prior.mean_slopes[j]
     value = model.parameters[slot]
     result = -0.25 * _weight_slope(group, s, s) + diagonal_prior_slope(model.prior, j, value)
     cross, precision, p = group.network.cross, group.network.precision, layout.p
-    for other in range(len(layout.order) if layout.groups > 1 else 0):  # it rescales its variable's weights
+    if layout.groups == 1:
+        return result
+    for other in range(p + layout.q):  # in a comparison, it rescales its variable's weights
         if other != s:
             weight = cross[other, j] if other < p else -0.5 * precision[j, other - p]
             result += _weight_slope(group, min(s, other), max(s, other)) * weight / (2 * value)
@@ -96,7 +98,7 @@ def slope(model: Model, slot: int) -> float:
 @kernel
 def _weight_slope(group: GroupState, s: int, t: int) -> float:
     """The slope in one group's A_st, B_sj or −Θ_jk / 2, for s ≤ t."""
-    priors, p = group.main_prior, len(group.field.categories)
+    priors, p = group.main_prior, len(group.field.coupling)
     if t < p:
         sheared = priors.shear[t] * priors.shear_slopes[s] + priors.shear[s] * priors.shear_slopes[t]
         return pair_slope(group.field, group.data, s, t) + sheared

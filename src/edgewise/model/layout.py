@@ -1,50 +1,80 @@
 """Where every parameter lives in the one vector that samplers move.
 
-Variables are numbered with the discrete ones first. The vector holds, for each group, its thresholds, means and
-precision diagonal; then, if groups are compared, a shared weight per pair; then the slots that indicators gate:
-a weight per pair, or one contrast fewer than there are groups. Pairs are in the order of `np.triu_indices`.
+Variables are numbered with the discrete ones first, and so are their scores: one each, or K − 1 for a nominal
+variable. Kernels call variables u and v, and scores s and t. A weight joins two scores, and an edge two variables.
+
+The vector holds, for each group, its thresholds, means and precision diagonal; then, if groups are compared, the
+shared weights; then the slots that indicators gate. Each pair of variables has an indicator, in the order of
+`np.triu_indices`, which gates a slice: its weights, each with one contrast fewer than there are groups.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from edgewise.data.table import Variable
-from edgewise.kernels.jit import inline, kernel
-from edgewise.kernels.structs import Indices, Matrix, Struct
+from edgewise.data.table import Table
+from edgewise.kernels.jit import inline
+from edgewise.kernels.structs import Indices, Matrix, Stack, Struct
 
 THRESHOLD, MEAN, DIAGONAL, SHARED, GATED = range(5)
 
 
 class Layout(Struct):
-    p: int  # discrete variables
-    q: int  # continuous variables
+    p: int  # discrete scores
+    q: int  # continuous variables, each with one score
+    discrete: int  # variables
     groups: int
-    width: int  # slots behind one indicator
+    width: int  # gated slots for one weight
     per_group: int  # slots of one group's own
     first_gated: int
-    order: Indices  # the data's column behind each variable
-    categories: Indices
-    baselines: Indices  # −1 for an ordinal variable
-    first_threshold: Indices  # of each discrete variable within a group's slots; the last entry is where means start
     contrasts: Matrix  # groups × width: how a gated slot enters each group's weight
     imbalance: Matrix  # 1 × width: see `make_layout`
+    # By variable:
+    order: Indices  # the data's column behind it
+    first_score: Indices  # with the end of the last
+    # By score. A variable's categories and thresholds go with its first score, and its others have 1 and none:
+    variable: Indices
+    categories: Indices
+    baselines: Indices  # of a Blume-Capel variable, and otherwise −1
+    first_threshold: Indices  # within a group's slots; the last entry is where means start
+    bases: Stack  # × coefficient × category: see `Variable.threshold_basis`
+    steps: Matrix  # × coefficient: those that stand for a slope of 1 in an ordered score
+    # By indicator:
+    starts: Indices  # of its slots, with the end of the last
     # By slot:
     kind: Indices
-    first: Indices  # its variable, or the lower of its two
+    first: Indices  # its score, or the lower of its two
     second: Indices
-    part: Indices  # its group, or its place behind its indicator
+    part: Indices  # its group, or its contrast
+
+    @property
+    def pairs(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Indices:
+        """By indicator, how many slots it gates."""
+        return np.diff(self.starts)
 
 
-def make_layout(variables: Sequence[Variable], group_rows: Sequence[int]) -> Layout:
-    order = np.argsort([not variable.discrete for variable in variables], kind="stable")
-    discrete = [variable for variable in variables if variable.discrete]
-    size, p, groups = len(variables), len(discrete), len(group_rows)
-    baselines = np.array([v.baseline if v.kind == "blume-capel" else -1 for v in discrete], np.int64)
-    categories = np.array([len(variable.categories) for variable in discrete], np.int64)
-    thresholds = np.where(baselines < 0, categories - 1, 2)
-    own_kind = np.repeat([THRESHOLD, MEAN, DIAGONAL], [thresholds.sum(), size - p, size - p])
-    own_variable = np.concatenate([np.repeat(np.arange(p), thresholds), *[np.arange(p, size)] * 2])
+def make_layout(table: Table, group_rows: Sequence[float]) -> Layout:
+    variables, groups = [table.variables[column] for column in table.order], len(group_rows)
+    widths = np.array([variable.width for variable in variables])
+    first_score, discrete = np.cumsum([0, *widths]), sum(variable.discrete for variable in variables)
+    p, size, widest = first_score[discrete], first_score[-1], max(len(v.categories) for v in variables) or 1
+
+    categories, baselines, coefficients = np.ones(p, np.int64), np.full(p, -1), np.zeros(p, np.int64)
+    bases, steps = np.zeros((p, max(widest, 2), widest)), np.zeros((p, max(widest, 2)))
+    for s, variable in zip(first_score, variables[:discrete], strict=False):
+        basis = variable.threshold_basis
+        coefficients[s], categories[s] = basis.shape
+        bases[s, : coefficients[s], : categories[s]] = basis
+        if variable.kind == "blume-capel":
+            baselines[s], steps[s, 0] = variable.baseline, 1
+        elif not variable.nominal:
+            steps[s, : coefficients[s]] = np.arange(1, categories[s])
+    own_kind = np.repeat([THRESHOLD, MEAN, DIAGONAL], [coefficients.sum(), size - p, size - p])
+    own_score = np.concatenate([np.repeat(np.arange(p), coefficients), *[np.arange(p, size)] * 2])
 
     # Samplers move the row-weighted mean of the groups' weights in place of the shared one, which keeps it
     # uncorrelated with the contrasts however unequal the groups. Only its prior sees the `imbalance`.
@@ -52,30 +82,51 @@ def make_layout(variables: Sequence[Variable], group_rows: Sequence[int]) -> Lay
     width = contrasts.shape[1]
     imbalance = np.average(contrasts, axis=0, weights=np.add(group_rows, 1), keepdims=True) * (groups > 1)
 
-    lower, upper = np.triu_indices(size, 1)
-    blocks = [(own_kind, own_variable, own_variable, group) for group in range(groups)]
+    lower, upper, counts = _weights_by_pair(first_score)
+    blocks = [(own_kind, own_score, own_score, group) for group in range(groups)]
     if groups > 1:
         blocks.append((SHARED, lower, upper, 0))  # type: ignore[arg-type]
     blocks.append((GATED, lower.repeat(width), upper.repeat(width), np.tile(np.arange(width), len(lower))))  # type: ignore[arg-type]
     kind, first, second, part = np.hstack([np.broadcast_arrays(*block) for block in blocks])
+    first_gated = len(kind) - width * len(lower)
     return Layout(
         p=p,
         q=size - p,
+        discrete=discrete,
         groups=groups,
         width=width,
         per_group=len(own_kind),
-        first_gated=len(kind) - width * len(lower),
-        order=order,
-        categories=categories,
-        baselines=baselines,
-        first_threshold=np.cumsum([0, *thresholds]),
+        first_gated=first_gated,
         contrasts=contrasts - imbalance,
         imbalance=imbalance,
+        order=table.order,
+        first_score=first_score,
+        variable=np.arange(len(variables)).repeat(widths),
+        categories=categories,
+        baselines=baselines,
+        first_threshold=np.cumsum([0, *coefficients]),
+        bases=bases,
+        steps=steps,
+        starts=first_gated + width * np.append(0, np.cumsum(counts)),
         kind=kind,
         first=first,
         second=second,
         part=part,
     )
+
+
+def _weights_by_pair(first_score: Indices) -> tuple[Indices, Indices, Indices]:
+    """The two scores of every weight, pair after pair, and how many weights each pair has."""
+    widths = np.diff(first_score)
+    u, v = np.triu_indices(len(widths), 1)
+    counts = widths[u] * widths[v]
+    row, column = np.divmod(places_in_runs(counts), widths[v].repeat(counts))
+    return first_score[u].repeat(counts) + row, first_score[v].repeat(counts) + column, counts
+
+
+def places_in_runs(lengths: Indices) -> Indices:
+    """0, 1, 2, … for each of several runs, end to end."""
+    return np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
 
 
 def _contrasts(groups: int) -> Matrix:
@@ -88,31 +139,32 @@ def _contrasts(groups: int) -> Matrix:
 
 
 @inline
-def pair_index(layout: Layout, s: int, t: int) -> int:
-    s, t = min(s, t), max(s, t)
-    return s * (2 * (layout.p + layout.q) - s - 3) // 2 + t - 1
+def pair_index(layout: Layout, u: int, v: int) -> int:
+    """The indicator of two variables."""
+    u, v = min(u, v), max(u, v)
+    return u * (2 * len(layout.order) - u - 3) // 2 + v - 1
+
+
+@inline
+def pair_ends(layout: Layout, slot: int) -> tuple[int, int]:
+    """The two variables of a weight."""
+    return layout.variable[layout.first[slot]], layout.variable[layout.second[slot]]
 
 
 @inline
 def gated_slot(layout: Layout, s: int, t: int) -> int:
-    """The first slot behind the indicator of a pair."""
-    return layout.first_gated + layout.width * pair_index(layout, s, t)
+    """The first gated slot of the weight between two scores."""
+    s, t = min(s, t), max(s, t)
+    u, v, first_score = layout.variable[s], layout.variable[t], layout.first_score
+    within = (s - first_score[u]) * (first_score[v + 1] - first_score[v]) + t - first_score[v]
+    return layout.starts[pair_index(layout, u, v)] + layout.width * within
 
 
 @inline
 def shared_slot(layout: Layout, s: int, t: int) -> int:
-    return layout.groups * layout.per_group + pair_index(layout, s, t)
+    return layout.groups * layout.per_group + (gated_slot(layout, s, t) - layout.first_gated) // layout.width
 
 
 @inline
-def diagonal_slot(layout: Layout, group: int, variable: int) -> int:
-    return (group + 1) * layout.per_group - layout.q + variable - layout.p
-
-
-@kernel
-def threshold_basis(layout: Layout, s: int, coefficient: int, category: int) -> float:
-    """How much one of a variable's coefficients adds to the threshold of a category."""
-    if layout.baselines[s] < 0:
-        return 1.0 if category == coefficient + 1 else 0.0
-    distance = float(category - layout.baselines[s])
-    return distance if coefficient == 0 else distance * distance
+def diagonal_slot(layout: Layout, group: int, s: int) -> int:
+    return (group + 1) * layout.per_group - layout.q + s - layout.p

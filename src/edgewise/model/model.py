@@ -7,6 +7,8 @@ import numpy as np
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
 from edgewise.kernels.vector import dot
+from edgewise.model.data import Data, make_data, starting_rows
+from edgewise.model.discrete.coding import make_coding
 from edgewise.model.discrete.field import Field, make_field
 from edgewise.model.gaussian.likelihood import Gaussian, make_gaussian
 from edgewise.model.layout import (
@@ -16,10 +18,10 @@ from edgewise.model.layout import (
     THRESHOLD,
     Layout,
     gated_slot,
+    pair_ends,
     shared_slot,
-    threshold_basis,
 )
-from edgewise.model.network import Data, Network, make_data, make_network, starting_scores
+from edgewise.model.network import Network, make_network
 from edgewise.model.priors.density import MainEffectPrior, Prior, make_main_effect_prior, make_prior
 from edgewise.model.spec import Spec
 
@@ -44,7 +46,7 @@ class Journal(Struct):
     slot_count: int = 0
     flips: IndexMatrix
     flip_count: int = 0
-    touched: Indices  # discrete variables
+    touched: Indices  # discrete scores
     touched_count: int = 0
     is_touched: Indices
     continuous: bool = False  # B, μ or Θ
@@ -58,7 +60,7 @@ class Model(Struct):
     layout: Layout
     prior: Prior
     parameters: Vector
-    present: Bytes  # the graph, symmetric
+    present: Bytes  # the graph: by variable, symmetric
     groups: tuple[GroupState, ...]
     journal: Journal
     discrete: Indices  # 0, …, p − 1
@@ -98,12 +100,14 @@ def make_model(spec: Spec, power: float | None) -> Model:
 
 def _make_group(spec: Spec, index: int, power: float | None) -> GroupState:
     layout, table = spec.layout, spec.tables[index]
-    scores, centers, missing = starting_scores(table, layout)
+    coding = make_coding(table, layout)
+    start = starting_rows(table, coding, spec.dispersion_of(index))
+    data = make_data(table, coding, start)
     return GroupState(
         network=make_network(layout),
-        data=make_data(table, layout, scores, centers, missing),
-        gaussian=make_gaussian(layout.p, layout.q, table.rows, spec.priors.tilt_for(layout.q) / layout.groups),
-        field=make_field(layout, scores[:, : layout.p], centers, missing, power),
+        data=data,
+        gaussian=make_gaussian(layout.p, layout.q, data.rows, spec.priors.tilt_for(layout.q) / layout.groups),
+        field=make_field(coding, start, power),
         main_prior=make_main_effect_prior(layout, spec.shear(index)),
     )
 
@@ -111,14 +115,15 @@ def _make_group(spec: Spec, index: int, power: float | None) -> GroupState:
 def _independence(group: GroupState, layout: Layout, prior: Prior) -> Vector:
     """A group's own slots where nothing depends on anything."""
     data, thresholds = group.data, []
-    for s, size in enumerate(layout.categories):
+    for s in data.coding.heads:
+        size = layout.categories[s]
         logits = np.log(data.counts[s, :size] + 0.5)
         if layout.baselines[s] < 0:
             thresholds.append(logits[1:] - logits[0])
         else:
-            basis = np.vander(np.arange(size) - layout.baselines[s], 3, increasing=True)
+            basis = np.column_stack([np.ones(size), *layout.bases[s, :2, :size]])
             thresholds.append(np.linalg.lstsq(basis, logits)[0][1:])
-    means = data.xy[-1] / max(data.rows, 1)
+    means = data.xy[-1] / (data.rows or 1)
     diagonal = 2 * (group.gaussian.det_power + prior.shape) / (np.diag(data.yy) - data.rows * means**2 + prior.rates)
     return np.concatenate([*thresholds, means, diagonal])
 
@@ -143,14 +148,14 @@ def assign(model: Model, slot: int, value: float) -> None:
         else:
             linear, quadratic = model.parameters[first], model.parameters[first + 1]
             for c in range(layout.categories[s]):
-                thresholds[c] = linear * threshold_basis(layout, s, 0, c) + quadratic * threshold_basis(layout, s, 1, c)
+                thresholds[c] = linear * layout.bases[s, 0, c] + quadratic * layout.bases[s, 1, c]
     elif kind == MEAN:
         model.groups[part].network.means[s - layout.p] = value
     elif kind == DIAGONAL:
         model.groups[part].network.precision[s - layout.p, s - layout.p] = value
         if layout.groups > 1:
             model.groups[part].network.scales[s] = math.sqrt(value)
-            for t in range(len(layout.order)):
+            for t in range(layout.p + layout.q):
                 if t != s:
                     _write_weight(model, part, min(s, t), max(s, t))
     else:
@@ -181,7 +186,7 @@ def is_active(model: Model, slot: int) -> bool:
     """Whether a sampler should move this slot."""
     layout = model.layout
     if layout.kind[slot] == GATED:
-        return model.present[layout.first[slot], layout.second[slot]] != 0
+        return model.present[pair_ends(layout, slot)] != 0
     return layout.kind[slot] != MEAN or layout.p > 0
 
 

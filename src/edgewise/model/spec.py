@@ -7,9 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.data.table import Table, Variable
-from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.structs import Indices, Matrix, Vector
 from edgewise.model.layout import Layout, make_layout
 from edgewise.model.priors.stated import Bernoulli, Priors, Slab
+
+
+@dataclass(frozen=True, eq=False)
+class Scales:
+    """What fits the stated priors to the data's own spread, by score. docs/model.md says how they are found."""
+
+    slab: Vector  # multiplies the slab's scale on each of its weights; the diagonal's rate is divided by its square
+    thresholds: Vector  # stretches the prior on a discrete variable's thresholds
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +28,8 @@ class Spec:
     edge_probabilities: Matrix | None = None  # by data column: a labelled Bernoulli matrix, or a fixed graph
     differences: Slab | None = None  # the slab on differences, where groups are compared
     groups: tuple[str, ...] = ()  # and their names
+    fitted_scales: Scales | None = None  # None leaves the priors as stated
+    dispersions: tuple[float, ...] = ()  # by group: its likelihood is raised to one over this. Empty means 1
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -27,7 +37,7 @@ class Spec:
 
     @cached_property
     def layout(self) -> Layout:
-        return make_layout(self.variables, [table.rows for table in self.tables])
+        return make_layout(self.tables[0], [table.rows for table in self.tables])
 
     @cached_property
     def stated_probabilities(self) -> Matrix | None:
@@ -55,21 +65,26 @@ class Spec:
 
     @cached_property
     def units(self) -> Vector:
-        """By variable, the reported units in one unit of score. The model always computes in standard scores."""
-        return np.array([1.0 if self.standardize else self.variables[column].unit for column in self.layout.order])
+        """By score, the reported units in one unit of it. The model always computes in standard scores."""
+        return np.array([1.0 if self.standardize else self.variables[column].unit for column in self.score_columns])
 
     @cached_property
+    def score_columns(self) -> Indices:
+        """The data's column behind each score."""
+        return self.layout.order[self.layout.variable]
+
+    @cached_property
+    def scales(self) -> Scales:
+        return self.fitted_scales or Scales(self.units, np.ones(self.layout.p))
+
+    @property
     def slab_factors(self) -> Vector:
-        """By variable, what multiplies the slab's scale on each of its edges."""
-        if not self.standardize:
-            return self.units
-        variances = [[variable.scale**2 for variable in table.variables] for table in self.tables]
-        pooled = np.average(variances, axis=0, weights=[max(table.rows - 1, 1) for table in self.tables])
-        factors = 1 / np.sqrt(np.maximum(pooled[self.layout.order], 1))
-        factors[self.layout.p :] = 1
-        return factors
+        return self.scales.slab
+
+    def dispersion_of(self, group: int) -> float:
+        return self.dispersions[group] if self.dispersions else 1.0
 
     def shear(self, group: int) -> Vector:
-        """By discrete variable, how far its centre lies above the origin from which the priors measure scores."""
-        discrete = [self.tables[group].variables[column] for column in self.layout.order[: self.layout.p]]
-        return np.array([0.0 if self.standardize else v.center - v.baseline for v in discrete])
+        """By discrete score, how far its centre lies above the origin from which the priors measure it."""
+        discrete = [self.tables[group].variables[column] for column in self.score_columns[: self.layout.p]]
+        return np.array([0.0 if self.standardize or v.nominal else v.center - v.baseline for v in discrete])

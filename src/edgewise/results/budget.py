@@ -1,7 +1,5 @@
 """How many draws and rows a summary reads, so that its time is bounded however large the fit."""
 
-import numpy as np
-
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix
 from edgewise.kernels.threads import one_blas_thread as one_blas_thread
@@ -23,15 +21,8 @@ def require_rows(posterior: Posterior, purpose: str) -> Matrix:
     raise DataError(f"{purpose} needs the rows, and this fit {reason}.")
 
 
-def some_rows(values: Matrix) -> Matrix:
-    """Always the same ones. They are drawn at random, since every k-th row could be one wave of a panel."""
-    if len(values) <= MOST_ROWS:
-        return values
-    return values[np.random.default_rng(0).choice(len(values), MOST_ROWS, replace=False)]
-
-
 def affordable_draws(posterior: Posterior, rows: int, most: int) -> int:
     """For a summary that factors each draw's network and applies it to `rows` rows."""
-    size, categories = len(posterior.names), sum(len(variable.categories) for variable in posterior.variables)
+    size, categories = len(posterior.spec.units), posterior.layout.categories.sum()
     cost = size**2 * (size + rows) + CATEGORY_COST * rows * (categories + size)
     return len(posterior.spread(min(max(int(OPERATIONS / cost), FEWEST_DRAWS), most)))

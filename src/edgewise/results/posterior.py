@@ -1,58 +1,42 @@
-"""A single network's draws in the data's column order: what every table and plot reads."""
+"""One network's draws and estimates: what every table and plot reads, of a fit or of one compared group."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from edgewise.kernels.structs import Indices, Matrix, Vector
+from edgewise.kernels.structs import Indices, Vector
+from edgewise.model.discrete.coding import make_coding
+from edgewise.model.network import Network, network_at
 from edgewise.model.spec import Spec
-from edgewise.results.network import Network
+from edgewise.results.conditionals import conditional_moments
+from edgewise.results.pairs import Pairs
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
+from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.state import Run
 
 SD_ROWS = 2000  # enough to average a conditional variance over
 
 
-class Pairs:
-    """The pairs of a table's columns, in `np.triu_indices` order, and where the layout keeps each."""
-
-    def __init__(self, spec: Spec) -> None:
-        size = len(spec.variables)
-        self.rank = np.argsort(spec.layout.order)  # each column's number in the layout
-        self.source, self.target = np.triu_indices(size, 1)
-        low, high = np.sort([self.rank[self.source], self.rank[self.target]], axis=0)
-        self.place = low * (2 * size - low - 3) // 2 + high - 1
-        units = spec.units[self.rank]
-        self.reported = 1 / (units[self.source] * units[self.target])  # times a weight in standard scores
-
-    def __len__(self) -> int:
-        return len(self.place)
-
-    def square(self, values: Vector, diagonal: object = 0) -> Matrix:
-        matrix = np.full((len(self.rank),) * 2, diagonal, values.dtype)
-        matrix[self.source, self.target] = matrix[self.target, self.source] = values
-        return matrix
-
-    def weight_draws(self, run: Run, loading: Vector) -> sparse.csr_array:
-        """Draws (chain after chain) × pairs, in standard scores. A draw stores exactly the edges that it holds."""
-        draws = sparse.vstack([chain.draws.weights(len(self), loading) for chain in run.chains], format="csr")
-        columns = np.argsort(self.place).astype(np.int32)[draws.indices]
-        return sparse.csr_array((draws.data, columns, draws.indptr), shape=draws.shape)
-
-
 class Posterior:
-    def __init__(self, run: Run, group: int = 0) -> None:
-        self.run, self.spec, self.group = run, run.spec, group
-        self.table, self.variables, self.names = run.spec.tables[0], run.spec.variables, run.spec.tables[0].names
-        self.pairs = Pairs(run.spec)
+    """`variables`, `names` and `pairs` are of the network. The table and each `Network` hold the covariates too."""
 
-    @cached_property
-    def estimates(self) -> Estimates:
-        return estimate(self.run)
+    def __init__(self, spec: Spec, chains: Sequence[Draws], estimates: Estimates, seed: Sequence[int]) -> None:
+        self.spec, self.chains, self.estimates, self.seed = spec, chains, estimates, seed
+        self.table, self.layout, self.pairs = spec.tables[0], spec.layout, Pairs(spec)
+        self.variables, self.names = self.table.nodes, [variable.name for variable in self.table.nodes]
+        self.coding = make_coding(self.table, self.layout)
+
+    @staticmethod
+    def of(run: Run) -> "Posterior":
+        return Posterior(run.spec, [chain.draws for chain in run.chains], estimate(run), [run.settings.seed, 0])
+
+    @property
+    def count(self) -> int:
+        """Of draws, in all chains."""
+        return sum(map(len, self.chains))
 
     @cached_property
     def prior_inclusion(self) -> Vector:
@@ -60,57 +44,56 @@ class Posterior:
 
     @cached_property
     def weight_draws(self) -> sparse.csr_array:
-        return self.pairs.weight_draws(self.run, np.ones(1))
+        return self.pairs.weight_draws(self.chains, np.ones(1))
 
     @cached_property
     def mean_network(self) -> Network:
-        dense = np.mean([chain.draws.dense.mean(axis=0) for chain in self.run.chains], axis=0)
-        return self._network(dense, self.estimates.weight[self.pairs.place])
+        dense = np.mean([chain.dense.mean(axis=0) for chain in self.chains], axis=0)
+        return network_at(self.layout, np.append(dense, self.estimates.slot_means))
 
     @cached_property
     def conditional_sds(self) -> Vector:
         """Of each score given the rest, at the posterior mean. It needs the data, so a saved fit keeps it."""
-        scores = replace(self.table, values=self.table.values[:: 1 + len(self.table.values) // SD_ROWS]).scores()
-        return self.mean_network.conditional_sds(
-            np.nan_to_num(scores) if len(scores) else np.zeros((1, len(self.names)))
-        )
+        table = self.table
+        values = table.values[:: 1 + len(table.values) // SD_ROWS] if table.weights is None else table.typical(SD_ROWS)
+        scores = np.nan_to_num(table.holding(values).scores()) if len(values) else np.zeros((1, len(self.spec.units)))
+        return np.sqrt(conditional_moments(self.coding, self.mean_network, scores)[1])
 
-    @property
+    @cached_property
     def standardizing(self) -> Vector:
         """By pair, what turns a weight in standard scores into a standardized one."""
-        return 2 * self.conditional_sds[self.pairs.source] * self.conditional_sds[self.pairs.target]
+        return standardizing(self.pairs, self.conditional_sds, self.estimates.slot_means)
 
     def spread(self, count: int | None) -> Indices:
         """Up to `count` draws spread evenly over the chains, by their row in `weight_draws`."""
-        total = self.run.draws * len(self.run.chains)
-        return np.linspace(0, total, min(count or total, total), endpoint=False).astype(np.int64)
+        return np.linspace(0, self.count, min(count or self.count, self.count), endpoint=False).astype(np.int64)
 
     def networks(self, count: int | None = None) -> Iterator[Network]:
         """The networks of `spread(count)`."""
-        rng = np.random.default_rng([self.run.settings.seed, self.group])
-        for index in self.spread(count):
-            chain, draw = divmod(index, self.run.draws)
-            parameters = self.run.chains[chain].draws.parameters([draw], len(self.pairs))[0]
-            dense, weights = np.split(parameters, [self.spec.layout.first_gated])
-            network = self._network(dense, weights[self.pairs.place])
-            if self.spec.layout.p == 0 and self.table.rows:  # the sampler integrates the means out
-                upper = np.linalg.cholesky(self.table.rows * network.precision, upper=True)
-                network.means[:] += np.linalg.solve(upper, rng.standard_normal(len(upper)))
-            yield network
+        rng, rows = np.random.default_rng(self.seed), self.table.rows / self.spec.dispersion_of(0)
+        chains, draws = np.divmod(self.spread(count), len(self.chains[0]))
+        for index, chain in enumerate(self.chains):
+            gated = chain.gated(self.layout)
+            for draw in draws[chains == index]:
+                network = network_at(self.layout, np.append(chain.dense[draw], gated[[draw]].toarray()))
+                if self.layout.p == 0 and rows:  # the sampler integrates the means out
+                    upper = np.linalg.cholesky(rows * network.precision, upper=True)
+                    network.means[:] += np.linalg.solve(upper, rng.standard_normal(len(upper)))
+                    network.cross[0] = network.precision @ network.means / 2
+                yield network
 
-    def _network(self, dense: Vector, weights: Vector) -> Network:
-        layout, size = self.spec.layout, len(self.names)
-        discrete, continuous = layout.order[: layout.p], layout.order[layout.p :]
-        *coefficients, rest = np.split(dense, layout.first_threshold[1:])
-        thresholds, means = np.zeros((size, layout.categories.max(initial=1))), np.zeros(size)
-        for column, own, count, baseline in zip(
-            discrete, coefficients, layout.categories, layout.baselines, strict=True
-        ):
-            distances = np.arange(count) - baseline
-            thresholds[column, :count] = (
-                np.append(0, own) if baseline < 0 else own[0] * distances + own[1] * distances**2
-            )
-            thresholds[column, count:] = -np.inf
-        matrix = self.pairs.square(weights)
-        means[continuous], matrix[continuous, continuous] = rest[: layout.q], -rest[layout.q :] / 2
-        return Network(self.variables, matrix, thresholds, means)
+
+def standardizing(pairs: Pairs, sds: Vector, weights: Vector) -> Vector:
+    """By pair: twice the product of the two scores' conditional `sds`.
+
+    A pair with a nominal variable gets the factor that takes the size of its mean `weights` to the root sum of squares
+    of their standardized values, which is the analogue of a multiple partial correlation.
+    """
+    layout = pairs.layout
+    gated = slice(layout.first_gated, None, layout.width)
+    factors, firsts = 2 * sds[layout.first[gated]] * sds[layout.second[gated]], layout.starts[:-1] - layout.first_gated
+    if layout.p == layout.discrete:
+        return factors[pairs.place]
+    squares, firsts = weights**2 + 1e-100, firsts // layout.width
+    mean_square = np.add.reduceat(factors**2 * squares, firsts) / np.add.reduceat(squares, firsts)
+    return np.sqrt(mean_square * layout.lengths / layout.width)[pairs.place]

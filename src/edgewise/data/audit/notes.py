@@ -27,7 +27,9 @@ def coding_remarks(column: Column, variable: Variable, *, inferred: bool) -> Ite
         yield "Treated as missing, as asked: {}.", f"{name} ({counted(column.marked, 'cell')})"
     if len(categories) == 2 and column.labels is not None:
         yield "Coded as binary: {}.", f"{name} ({shown(categories[0])} = 0, {shown(categories[1])} = 1)"
-    if inferred and len(categories) > 2 and not column.ordered:
+    if inferred and variable.nominal:
+        yield "Taken as nominal, with no order (`Ordinal([lowest, ...])` or --order gives one): {}.", name
+    elif inferred and len(categories) > 2 and not column.ordered:
         yield "Taken as ordinal, with the order of the codes assumed: {}.", name
     if inferred and not categories and len(column.distinct) <= min(MOST_INFERRED_STEPS, len(column.observed) // 2):
         yield "Taken as continuous, because the few values are unevenly spaced: {}.", name

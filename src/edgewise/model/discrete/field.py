@@ -1,14 +1,17 @@
 """The likelihood of the discrete variables alone: pseudo, tempered or full, behind one interface.
 
-With y integrated out, x is a field whose interactions are M = A + UBᵀ. The diagonal of M and the linear term fold
-into its thresholds. `update_field` is a trial of new parameters, which `settle_field` keeps or drops.
+With y integrated out, x is a field whose interactions are M = A + UBᵀ. The linear term, and a variable's
+interactions with itself, fold into its thresholds.
+ `update_field` is a trial of new parameters, which `settle_field` keeps or drops.
 """
 
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Struct, Vector
+from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
 from edgewise.kernels.vector import add_scaled, copy, dot
+from edgewise.model.data import Data, StartingRows
+from edgewise.model.discrete.coding import Coding, is_ordered
 from edgewise.model.discrete.normaliser import (
     States,
     add_terms,
@@ -20,12 +23,12 @@ from edgewise.model.discrete.normaliser import (
 from edgewise.model.discrete.pseudolikelihood import (
     Rows,
     conditional_pair_slope,
-    conditional_threshold_slopes,
     make_rows,
-    update_conditional,
+    update_nominal,
+    update_ordered,
+    update_rest,
 )
-from edgewise.model.layout import Layout
-from edgewise.model.network import Data, Network
+from edgewise.model.network import Network
 
 
 class Field(Struct):
@@ -35,7 +38,7 @@ class Field(Struct):
     power: float
     rows: Rows
     states: States
-    categories: Indices
+    coding: Coding
     thresholds: Matrix
     coupling: Matrix
     kept_thresholds: Matrix
@@ -48,15 +51,15 @@ class Field(Struct):
     changes: Vector
 
 
-def make_field(layout: Layout, scores: Matrix, centers: Vector, missing: IndexMatrix, power: float | None) -> Field:
-    p, categories = layout.p, layout.categories.max(initial=1)
-    full = power is None and p > 1 and len(scores) > 0
+def make_field(coding: Coding, start: StartingRows, power: float | None) -> Field:
+    (p, categories), several = coding.levels.shape, len(coding.heads) > 1
+    full = power is None and several and len(start.scores) > 0
     return Field(
         full=full,
-        power=power if power and p > 1 else 1.0,  # one variable's conditional is its likelihood
-        rows=make_rows(scores[:0], missing[:0], categories) if full else make_rows(scores, missing, categories),
-        states=make_states(np.zeros((p, 0), np.float32), np.zeros(0), np.ones(0), layout.categories, centers),
-        categories=layout.categories,
+        power=power if power and several else 1.0,  # one variable's conditional is its likelihood
+        rows=make_rows(coding, start.scores[: 0 if full else None, :p], start.weights, 0 if full else start.incomplete),
+        states=make_states(np.zeros((p, 0), np.float32), np.zeros(0), np.ones(0), coding),
+        coding=coding,
         **{name: np.zeros((p, categories)) for name in ("thresholds", "kept_thresholds", "threshold_slopes")},
         **{name: np.zeros((p, p)) for name in ("coupling", "kept_coupling")},
         threshold_changes=np.zeros(categories),
@@ -67,21 +70,24 @@ def make_field(layout: Layout, scores: Matrix, centers: Vector, missing: IndexMa
 @kernel
 def update_field(field: Field, network: Network, induced: Matrix, data: Data, touched: Indices, fresh: bool) -> None:
     """Follow a change to the `touched` variables. If `fresh`, start from nothing and find the thresholds' slopes."""
-    states, p = field.states, len(field.categories)
+    states, coding, p = field.states, field.coding, len(field.coupling)
     field.linear = 0.0 if fresh else field.kept_linear
     for s in touched:
-        _read_parameters(field, network, induced, s, data.centers[s], fresh)
-        size = field.categories[s]
+        _read_parameters(field, network, induced, s, fresh)
+        size = coding.categories[s]
         if field.full:
             changes = field.threshold_changes[:size]
             add_terms(states.terms, s, changes, field.changes[:s])
             offset = dot(changes, states.count_offset[s]) + 2 * dot(field.changes[:s], states.pair_offset[s])
             field.linear += dot(changes, data.counts[s]) + 2 * dot(field.changes[:s], data.xx[s]) - data.rows * offset
         else:
-            thresholds = field.thresholds[s, :size]
-            update_conditional(field.rows, s, thresholds, field.changes, data.counts[s], data.centers[s], fresh)
-            if fresh:
-                conditional_threshold_slopes(field.rows, data.counts[s], field.threshold_slopes[s, :size])
+            update_rest(field.rows, s, field.changes, fresh)
+            head = coding.head[s]
+            thresholds, slopes = field.thresholds[head, : coding.categories[head]], field.threshold_slopes[head]
+            if is_ordered(coding, s):
+                update_ordered(field.rows, s, thresholds, data.counts[s], -coding.levels[s, 0], slopes, fresh)
+            elif s == coding.stop[s] - 1:
+                update_nominal(field.rows, coding, head, thresholds, data.counts[head], slopes, fresh)
     if field.full:
         field.log_likelihood = field.linear - data.rows * log_normaliser(states, fresh)
     else:
@@ -91,22 +97,35 @@ def update_field(field: Field, network: Network, induced: Matrix, data: Data, to
 
 
 @kernel
-def _read_parameters(field: Field, network: Network, induced: Matrix, s: int, center: float, fresh: bool) -> None:
-    """Set one variable's thresholds and couplings, and how they differ from those kept."""
-    p = len(field.categories)
+def _read_parameters(field: Field, network: Network, induced: Matrix, s: int, fresh: bool) -> None:
+    """Set one score's thresholds and couplings, and how they differ from those kept."""
     if fresh:
         field.kept_thresholds[s, :] = 0.0
         field.kept_coupling[s, :] = 0.0
-    for c in range(field.categories[s]):
-        score = c - center
-        field.thresholds[s, c] = network.thresholds[s, c] + score * (score * induced[s, s] + 2 * induced[s, p])
+    add_induced(field.coding, network, induced, s, field.thresholds[s], field.coupling[s])
+    for c in range(field.coding.categories[s]):
         field.threshold_changes[c] = field.thresholds[s, c] - field.kept_thresholds[s, c]
-    coupling = field.coupling[s]
+    copy(field.changes, field.coupling[s])
+    add_scaled(field.changes, -1.0, field.kept_coupling[s])
+
+
+@kernel
+def add_induced(
+    coding: Coding, network: Network, induced: Matrix, s: int, thresholds: Vector, coupling: Vector
+) -> None:
+    """Fill in one score's thresholds and couplings in the field of x alone."""
+    head, stop, levels, p = coding.head[s], coding.stop[s], coding.levels, len(coupling)
     copy(coupling, network.coupling[s])
     add_scaled(coupling, 1.0, induced[s])
-    coupling[s] = 0.0
-    copy(field.changes, coupling)
-    add_scaled(field.changes, -1.0, field.kept_coupling[s])
+    coupling[head:stop] = 0.0
+    if s != head:
+        return
+    for c in range(coding.categories[s]):
+        thresholds[c] = network.thresholds[s, c]
+        for a in range(head, stop):
+            thresholds[c] += 2 * levels[a, c] * induced[a, p]
+            for b in range(head, stop):
+                thresholds[c] += levels[a, c] * levels[b, c] * induced[a, b]
 
 
 @kernel
@@ -137,10 +156,10 @@ def finish_threshold_slopes(field: Field, data: Data) -> None:
     """Complete `threshold_slopes` after a fresh update."""
     if field.full:
         measure_moments(field.states)
-    for s in range(len(field.categories)):
+    for s in range(len(field.coupling)):
         slopes = field.threshold_slopes[s]
         slopes[0] = 0.0
-        for c in range(1, field.categories[s]):
+        for c in range(1, field.coding.categories[s]):
             if field.full:
                 slopes[c] = data.counts[s, c] - data.rows * field.states.counts[s, c]
             else:

@@ -12,6 +12,7 @@ from edgewise.kernels.jit import kernel
 from edgewise.kernels.lanes import FOLDED, WIDTH, fold_into, load, padded, store, where_equal, zeros
 from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector, aligned, aligned_zeros
 from edgewise.kernels.vector import exp, total
+from edgewise.model.discrete.coding import Coding
 
 
 class Terms(Struct):
@@ -19,7 +20,7 @@ class Terms(Struct):
 
     count: int = 0
     variables: Indices
-    # By variable:
+    # By score:
     categories: Indices
     levels: Scores  # each category's score
     thresholds: Scores
@@ -34,7 +35,7 @@ class States(Struct):
 
     saved = ("scores", "base", "sizes", "count_offset", "pair_offset", "least_effective", "energy", "shares")
 
-    scores: Scores  # variables × states
+    scores: Scores  # scores × states
     base: Vector  # log weight of each state where all parameters are zero
     sizes: Vector  # 1 / the simulated states that each one is worth, for the effective size
     # What a long simulation adds to the sample's expected category shares and products of scores:
@@ -55,14 +56,14 @@ class States(Struct):
     sums: Scores
 
 
-def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories: Indices, centers: Vector) -> States:
-    p, widest = len(scores), categories.max(initial=1)
+def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Coding) -> States:
+    p, widest = coding.levels.shape
     state = np.resize(np.arange(len(base)), padded(len(base)))  # the first few stand twice, and split their weight
     copies = np.bincount(state)[state]
     terms = Terms(
         **{name: np.zeros(p, np.int64) for name in ("variables", "has_thresholds", "degrees")},
-        categories=categories,
-        levels=(np.arange(widest) - centers[:, None]).astype(np.float32),
+        categories=coding.categories,
+        levels=coding.levels.astype(np.float32),
         thresholds=np.zeros((p, widest), np.float32),
         partners=np.zeros((p, p), np.int64),
         couplings=np.zeros((p, p), np.float32),
@@ -81,10 +82,9 @@ def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, categories
     )
 
 
-def all_states(categories: Indices, centers: Vector) -> States:
-    codes = np.indices(tuple(categories)).reshape(len(categories), -1)
-    count = codes.shape[1]
-    return make_states(codes - centers[:, None], np.zeros(count), np.ones(count), categories, centers)
+def all_states(coding: Coding) -> States:
+    scores = coding.scores_of(coding.every_state())
+    return make_states(scores, np.zeros(scores.shape[1]), np.ones(scores.shape[1]), coding)
 
 
 @kernel

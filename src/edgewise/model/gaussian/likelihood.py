@@ -6,7 +6,8 @@ from edgewise.kernels.inverse import Inverse, entry, make_inverse
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Matrix, Struct
 from edgewise.kernels.vector import add_scaled, dot
-from edgewise.model.network import Data, Network
+from edgewise.model.data import Data
+from edgewise.model.network import Network
 
 
 class Gaussian(Struct):
@@ -28,7 +29,7 @@ class Gaussian(Struct):
     work: Matrix
 
 
-def make_gaussian(p: int, q: int, rows: int, tilt: float) -> Gaussian:
+def make_gaussian(p: int, q: int, rows: float, tilt: float) -> Gaussian:
     covariance = make_inverse(q, 1)
     return Gaussian(
         det_power=(rows if p else max(rows - 1, 0)) / 2 + tilt,
@@ -44,25 +45,32 @@ def make_gaussian(p: int, q: int, rows: int, tilt: float) -> Gaussian:
 @kernel
 def update_gaussian(gaussian: Gaussian, network: Network, data: Data) -> None:
     """Derive the rest from Σ, which must have no steps waiting."""
-    cross, precision, regression, induced = network.cross, network.precision, gaussian.regression, gaussian.induced
-    p, q = len(cross) - 1, len(precision)
-    value = gaussian.det_power * gaussian.covariance.log_det
-    for j in range(q):
-        regression[p, j] = network.means[j]
-        cross[p, j] = 0.5 * dot(precision[j], network.means)
+    cross, precision, induced = network.cross, network.precision, gaussian.induced
+    p, value = len(cross) - 1, gaussian.det_power * gaussian.covariance.log_det
+    for j in range(len(precision)):
         value -= 0.5 * dot(precision[j], data.yy[j])
-    for s in range(p):
-        regression[s, :] = 0.0
-        for j in range(q):
-            if cross[s, j] != 0:
-                add_scaled(regression[s], 2 * cross[s, j], gaussian.covariance.matrix[j])
-    for s in range(p + 1):
-        for t in range(s + 1):
-            induced[s, t] = induced[t, s] = dot(regression[s], cross[t])
+    integrate_out(network, gaussian.covariance.matrix, gaussian.regression, induced)
     for s in range(p + 1):
         value += 2 * dot(cross[s], data.xy[s]) - dot(induced[s], data.xx[s])
     gaussian.log_likelihood = value
     set_moments(gaussian, data.xx)
+
+
+@kernel
+def integrate_out(network: Network, covariance: Matrix, regression: Matrix, induced: Matrix) -> None:
+    """Fill in U and UBᵀ, given Σ."""
+    cross, p = network.cross, len(network.coupling)
+    for j in range(len(network.means)):
+        regression[p, j] = network.means[j]
+        cross[p, j] = 0.5 * dot(network.precision[j], network.means)
+    for s in range(p):
+        regression[s, :] = 0.0
+        for j in range(len(network.means)):
+            if cross[s, j] != 0:
+                add_scaled(regression[s], 2 * cross[s, j], covariance[j])
+    for s in range(p + 1):
+        for t in range(s + 1):
+            induced[s, t] = induced[t, s] = dot(regression[s], cross[t])
 
 
 @kernel

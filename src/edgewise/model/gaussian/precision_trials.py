@@ -6,8 +6,9 @@ from edgewise.kernels.inverse import drop_steps, invert_anew, replace_column, ta
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.matrix import set_column
 from edgewise.kernels.vector import add_scaled, copy_matrix, dot
+from edgewise.model.data import Data
 from edgewise.model.gaussian.likelihood import Gaussian, residual_scatter
-from edgewise.model.network import Data, Network
+from edgewise.model.network import Network
 
 
 @kernel

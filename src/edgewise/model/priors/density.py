@@ -20,7 +20,8 @@ from edgewise.model.spec import Spec
 class Prior(Struct):
     slab: Law
     shared: Law  # of the weights that compared groups share
-    slab_factors: Vector
+    slab_factors: Vector  # by score
+    threshold_factors: Vector  # what stretches the prior on each discrete score's thresholds
     thresholds: Law
     dirichlet: float  # if positive, it takes the place of `thresholds` for ordinal variables
     means: Law
@@ -51,12 +52,13 @@ def make_prior(spec: Spec) -> Prior:
         slab=law(spec.slab),
         shared=law(priors.weights),
         slab_factors=spec.slab_factors,
+        threshold_factors=spec.scales.thresholds,
         thresholds=law(BetaPrime(thresholds.a, thresholds.a) if isinstance(thresholds, Dirichlet) else thresholds),
         dirichlet=thresholds.a if isinstance(thresholds, Dirichlet) else 0.0,
         means=law(priors.means),
         units=units,
         shape=priors.diagonal.shape,
-        rates=priors.diagonal_rate / units**2,
+        rates=priors.diagonal_rate / spec.slab_factors[spec.layout.p :] ** 2,
     )
 
 
@@ -66,7 +68,7 @@ def make_main_effect_prior(layout: Layout, shear: Vector) -> MainEffectPrior:
         **{name: np.zeros(layout.p) for name in ("by_variable", "kept", "shear_slopes")},
         **{name: np.zeros(layout.q) for name in ("mean_shift", "mean_slopes", "mean_response")},
         coefficient_slopes=np.zeros(layout.first_threshold[-1]),
-        work=np.zeros(layout.categories.max(initial=0)),
+        work=np.zeros(layout.categories.max(initial=0) + 1),
     )
 
 
@@ -80,7 +82,7 @@ def update_threshold_prior(
     stated = state.work[: count + 1]
     stated[0] = 0.0
     for k in range(1, count + 1):
-        stated[k] = coefficients[first + k - 1] - per_step * (k if ordinal else 2 - k)
+        stated[k] = (coefficients[first + k - 1] - per_step * layout.steps[s, k - 1]) / prior.threshold_factors[s]
     dirichlet = ordinal and prior.dirichlet > 0
     if dirichlet:
         value = prior.dirichlet * total(stated)
@@ -97,15 +99,18 @@ def update_threshold_prior(
                 slope = prior.dirichlet * (1 - (count + 1) * stated[k])
             else:
                 slope = log_density_slope(prior.thresholds, stated[k])
+            slope /= prior.threshold_factors[s]
             state.coefficient_slopes[first + k - 1] = slope
-            state.shear_slopes[s] -= 2 * slope * (k if ordinal else 2 - k)
+            state.shear_slopes[s] -= 2 * slope * layout.steps[s, k - 1]
 
 
 @kernel
 def update_mean_prior(state: MainEffectPrior, prior: Prior, regression: Matrix) -> None:
     p = len(state.shear)
     state.of_means = 0.0
-    for j in range(len(prior.units) if p else 0):  # with no discrete variables the means are integrated out
+    if p == 0:  # the means are integrated out
+        return
+    for j in range(len(prior.units)):
         state.mean_shift[j] = 0.0
         for s in range(p):
             state.mean_shift[j] += state.shear[s] * regression[s, j]
@@ -146,16 +151,18 @@ def _shared_weight(prior: Prior, layout: Layout, parameters: Vector, s: int, t: 
 
 
 @kernel
-def pair_prior(prior: Prior, layout: Layout, parameters: Vector, s: int, t: int, present: bool) -> float:
-    """The log prior of all the slots of one pair."""
+def weight_prior(prior: Prior, layout: Layout, parameters: Vector, s: int, t: int, present: bool) -> float:
+    """The log prior of all the slots of one weight."""
     value = log_density(prior.shared, _shared_weight(prior, layout, parameters, s, t)) if layout.groups > 1 else 0.0
-    for part in range(layout.width if present else 0):
+    if not present:
+        return value
+    for part in range(layout.width):
         value += slab_density(prior, s, t, parameters[gated_slot(layout, s, t) + part])
     return value
 
 
 @kernel
-def pair_prior_slope(prior: Prior, layout: Layout, parameters: Vector, slot: int) -> float:
+def weight_prior_slope(prior: Prior, layout: Layout, parameters: Vector, slot: int) -> float:
     s, t = layout.first[slot], layout.second[slot]
     factor, slope = prior.slab_factors[s] * prior.slab_factors[t], 0.0
     if layout.groups > 1:

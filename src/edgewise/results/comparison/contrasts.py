@@ -7,18 +7,20 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.priors.stated import Bernoulli, FixedCount
 from edgewise.model.spec import Spec
-from edgewise.results.posterior import Pairs, Posterior
+from edgewise.results.pairs import Pairs
+from edgewise.results.posterior import Posterior, standardizing
 from edgewise.results.summaries.evidence import intervals, pair_table, tail_shares
 from edgewise.results.summaries.nodes import main_effects
-from edgewise.sampling.diagnostics.estimates import Estimates, estimate
+from edgewise.sampling.diagnostics.estimates import Estimates, estimate, weight_spread
 from edgewise.sampling.graph_prior.empty_graph import log_any_difference
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
-from edgewise.sampling.run.draws import Draws, Evidence
-from edgewise.sampling.run.state import ChainResult, Run
+from edgewise.sampling.run.draws import Draws, pair_weights
+from edgewise.sampling.run.state import Run
 
 VERDICTS = ("different", "same", "undecided")
 MAIN_EFFECT_DRAWS = 1000
@@ -27,7 +29,7 @@ MAIN_EFFECT_DRAWS = 1000
 class Contrasts:
     def __init__(self, run: Run) -> None:
         self.run, self.spec, self.pairs = run, run.spec, Pairs(run.spec)
-        self.groups = [Posterior(_group_run(run, index), index) for index in range(run.spec.layout.groups)]
+        self.groups = [_group_posterior(run, index) for index in range(run.spec.layout.groups)]
         # Each later group minus each earlier one.
         self.labels = {
             (later, earlier): f"{run.spec.groups[later]} - {run.spec.groups[earlier]}"
@@ -48,8 +50,8 @@ class Contrasts:
         sds = np.sqrt(
             np.average([g.conditional_sds**2 for g in self.groups], 0, [t.rows + 1 for t in self.spec.tables])
         )
-        sds[[not variable.discrete for variable in self.spec.variables]] = 1
-        return 2 * sds[self.pairs.source] * sds[self.pairs.target]
+        sds[self.spec.layout.p :] = 1
+        return standardizing(self.pairs, sds, np.ones(len(self.groups[0].estimates.slot_means)))
 
     @cached_property
     def log_bayes_factor(self) -> float:
@@ -65,7 +67,7 @@ class Contrasts:
                 self.pairs,
                 self.estimates[key],
                 self.prior_inclusion,
-                intervals(self.run, self._loading(*key), level),
+                intervals(self.spec.layout, [chain.draws for chain in self.run.chains], self._loading(*key), level),
                 self.standardizing,
                 threshold,
                 VERDICTS,
@@ -76,13 +78,11 @@ class Contrasts:
 
     def strength(self, level: float) -> pd.DataFrame:
         """Differences in the sum of absolute standardized weights."""
-        standardizing = self.standardizing[np.argsort(self.pairs.place)]
-        totals = [
-            np.concatenate(
-                [np.abs(_rescaled(self.spec, chain.draws, group)) @ standardizing for chain in self.run.chains]
-            )
-            for group in range(len(self.groups))
-        ]
+        layout, totals = self.groups[0].layout, []
+        for group in range(len(self.groups)):
+            slots = np.vstack([_rescaled(self.spec, chain.draws, group) for chain in self.run.chains])
+            weights = pair_weights(slots.ravel(), layout, np.ones(1), np.tile(np.arange(layout.pairs), len(slots)))
+            totals.append(np.abs(weights.reshape(len(slots), -1)[:, self.pairs.place]) @ self.standardizing)
         rows = {
             label: _describe(totals[later] - totals[earlier], level) for (later, earlier), label in self.labels.items()
         }
@@ -90,7 +90,10 @@ class Contrasts:
 
     def main_differences(self, level: float) -> pd.DataFrame:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
-        effects = [pd.DataFrame(map(main_effects, group.networks(MAIN_EFFECT_DRAWS))) for group in self.groups]
+        effects = [
+            pd.DataFrame(main_effects(group, network) for network in group.networks(MAIN_EFFECT_DRAWS))
+            for group in self.groups
+        ]
         return pd.DataFrame(
             {"variable": name, "parameter": parameter, "contrast": label} | _describe(difference.to_numpy(), level)
             for (later, earlier), label in self.labels.items()
@@ -107,28 +110,30 @@ def _describe(draws: Vector, level: float) -> dict[str, float]:
 
 
 def _rescaled(spec: Spec, draws: Draws, group: int) -> Matrix:
-    """Draws × pairs in the layout's order: one group's weights, in units of conditional SDs."""
-    weights = draws.dense[:, spec.layout.groups * spec.layout.per_group :].copy()
-    weights[np.arange(len(draws)).repeat(draws.counts), draws.pairs] += draws.values @ spec.layout.contrasts[group]
-    return weights
+    """Draws × one group's weights, in units of conditional SDs."""
+    layout = spec.layout
+    contrasts = sparse.kron(sparse.eye_array(layout.lengths.sum() // layout.width), layout.contrasts[group, :, None])
+    return draws.dense[:, layout.groups * layout.per_group :] + (draws.gated(layout) @ contrasts).toarray()
 
 
-def _group_run(run: Run, group: int) -> Run:
-    """One group's draws as a run of a single network that has every edge."""
-    layout, size = run.spec.layout, len(run.spec.variables)
-    first, second = np.triu_indices(size, 1)
-    chains = []
+def _group_posterior(run: Run, group: int) -> Posterior:
+    """One group's draws, as those of a single network that has every edge."""
+    size, priors = len(run.spec.variables), replace(run.spec.priors, edges=Bernoulli())
+    dispersions = (run.spec.dispersion_of(group),)
+    spec = Spec((run.spec.tables[group],), priors, edge_probabilities=np.ones((size, size)), dispersions=dispersions)
+    layout, chains = spec.layout, []
+    first, second = layout.first[layout.first_gated :], layout.second[layout.first_gated :]
     for chain in run.chains:
         count = len(chain.draws)
         own = chain.draws.dense[:, group * layout.per_group : (group + 1) * layout.per_group]
         scales = np.hstack([np.ones((count, layout.p)), np.sqrt(own[:, layout.per_group - layout.q :])])
         weights = _rescaled(run.spec, chain.draws, group) * scales[:, first] * scales[:, second]
-        every_pair = np.tile(np.arange(len(first), dtype=np.int32), count)
-        draws = replace(
-            chain.draws, dense=own, counts=np.full(count, len(first)), pairs=every_pair, values=weights.reshape(-1, 1)
-        )
-        nothing = np.zeros_like(chain.masses)
-        chains.append(ChainResult(draws, Evidence(nothing), nothing, weights.sum(axis=0), chain.checks, 0, None))
-    priors = replace(run.spec.priors, edges=Bernoulli())
-    spec = Spec((run.spec.tables[group],), priors, edge_probabilities=np.ones((size, size)))
-    return replace(run, spec=spec, chains=tuple(chains))
+        counts, pairs = np.full(count, layout.pairs), np.tile(np.arange(layout.pairs, dtype=np.int32), count)
+        chains.append(replace(chain.draws, dense=own, counts=counts, pairs=pairs, values=weights.ravel()))
+    weight, variance, ess, rhat = weight_spread([chain.weights(layout, np.ones(1)) for chain in chains])
+    slot_means, none = (
+        np.mean([chain.mean(layout)[layout.first_gated :] for chain in chains], axis=0),
+        np.zeros(len(ess)),
+    )
+    estimates = Estimates(none, none + 1, none, none, slot_means, weight, np.sqrt(variance), ess, rhat)
+    return Posterior(spec, chains, estimates, [run.settings.seed, group])

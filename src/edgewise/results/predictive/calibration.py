@@ -9,8 +9,9 @@ import pandas as pd
 from scipy.special import ndtr
 
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.network import Network
-from edgewise.results.predictive.prediction import continuous_variances
+from edgewise.model.network import Network
+from edgewise.results.conditionals import category_shares, rest_scores
+from edgewise.results.posterior import Posterior
 
 BINS = 10
 DECILES = np.arange(1, 10) / 10
@@ -20,20 +21,22 @@ FEWEST_ROWS = 10  # in a bin that is reported
 class Calibration:
     """The events are that an observed value exceeds each of its categories, or each of its deciles."""
 
-    def __init__(self, scores: Matrix) -> None:
-        self.seen, self.count, self.sums = ~np.isnan(scores), 0, np.zeros((scores.shape[1], 5, BINS))
+    def __init__(self, posterior: Posterior, values: Matrix) -> None:
+        self.posterior, self.values, self.seen = posterior, values, ~np.isnan(values[:, : len(posterior.variables)])
+        self.count, self.sums = 0, np.zeros((len(posterior.variables), 5, BINS))
 
     def add(self, network: Network, completed: Matrix) -> None:
-        rest_scores, variances = network.rest_scores(completed), continuous_variances(network)
+        posterior, all_rests = self.posterior, rest_scores(network, completed)
         for column in np.flatnonzero(self.seen.any(axis=0)).tolist():
-            rest, scores = rest_scores[self.seen[:, column], column], completed[self.seen[:, column], column]
-            if network.variables[column].discrete:
-                below = network.category_probabilities(column, rest).cumsum(axis=1)[:, :-1]
-                cuts = np.arange(below.shape[1]) + 0.5 - network.variables[column].center
+            seen, s = self.seen[:, column], posterior.table.spans[column].start
+            if posterior.variables[column].discrete:
+                below = category_shares(posterior.coding, network, s, all_rests)[seen].cumsum(axis=1)[:, :-1]
+                observed, cuts = self.values[seen, column], np.arange(below.shape[1]) + 0.5
             else:
-                cuts, sd = between_values(scores, np.quantile(scores, DECILES)), np.sqrt(variances[column])
-                below = ndtr(cuts / sd - rest[:, None] * sd)
-            self.sums[column] += _tally(np.clip(1 - below, 0, 1), scores[:, None] > cuts)
+                observed, sd = completed[seen, s], np.diag(network.precision)[s - posterior.layout.p] ** -0.5
+                cuts = between_values(observed, np.quantile(observed, DECILES))
+                below = ndtr(cuts / sd - all_rests[seen, s, None] * sd)
+            self.sums[column] += _tally(np.clip(1 - below, 0, 1), observed[:, None] > cuts)
         self.count += 1
 
     def table(self, names: list[str]) -> pd.DataFrame:

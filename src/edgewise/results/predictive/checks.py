@@ -11,13 +11,14 @@ from scipy.special import stdtrit
 
 from edgewise.data.wording import counted, joined, printable
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.budget import FEWEST_DRAWS, affordable_draws, one_blas_thread, require_rows, some_rows
+from edgewise.results.budget import FEWEST_DRAWS, MOST_ROWS, affordable_draws, one_blas_thread, require_rows
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.calibration import Calibration
 from edgewise.results.predictive.completion import Completer
 from edgewise.results.predictive.generation import MOST_SWEEPS, RowSource
 from edgewise.results.predictive.margins import SHAPE, Margins
 from edgewise.sampling.normaliser.field_gibbs import LANES
+from edgewise.sampling.run.draws import pair_weights
 
 REPLICATES = 100
 MOST_SCORED, SCORED_CELLS = 20, 2e6  # draws whose calibration is scored, and their cells in all
@@ -62,19 +63,30 @@ class Check:
 @one_blas_thread()
 def check(posterior: Posterior, replicates: int | None, rng: Generator) -> Check:
     """Gaps are filled under each draw, so that observed and simulated rows are alike if the model is right."""
-    values = some_rows(require_rows(posterior, "A model check"))
+    require_rows(posterior, "A model check")
+    values = posterior.table.typical(MOST_ROWS)
     rows, pairs = len(values), posterior.pairs
     count, most_sweeps = (replicates, MOST_SWEEPS) if replicates else _plan(posterior, rows, rng)
-    count, completer, sums = len(posterior.spread(count)), Completer(posterior, values, rng), np.zeros((3, 1))
-    margins, calibration = Margins(posterior.variables, completer.scores), Calibration(completer.scores)
+    count, completer, sums = (
+        len(posterior.spread(count)),
+        Completer(posterior, values, rng, ties=True),
+        np.zeros((3, 1)),
+    )
+    margins, calibration = (
+        Margins(posterior.table, completer.draw(posterior.mean_network)),
+        Calibration(posterior, values),
+    )
     scored_every = math.ceil(count / np.clip(SCORED_CELLS / values.size, 2, MOST_SCORED))
     for draw, network in enumerate(posterior.networks(count)):
         completed = completer.draw(network)
         if draw % scored_every == 0:
             calibration.add(network, completed)
-        if draw == 0 or completer.incomplete.any():
-            observed = _statistics(margins, completed)
-        gaps = _statistics(margins, RowSource(network, rng, most_sweeps).draw(rows)) - observed
+        if draw == 0 or len(completer.changing):
+            observed = _statistics(posterior, margins, completed)
+        gaps = (
+            _statistics(posterior, margins, RowSource(posterior.coding, network, rng, most_sweeps).draw(rows))
+            - observed
+        )
         sums = sums + np.array([observed, gaps, gaps**2])
     observed, gaps, squares = sums / count
     sds = np.sqrt(np.maximum(squares - gaps**2, 0) * (count + 1) / max(count - 1, 1) + 1 / rows**2)
@@ -95,16 +107,18 @@ def _plan(posterior: Posterior, rows: int, rng: Generator) -> tuple[int, int]:
     """How many replicates there is time for, and the most sweeps that one may take."""
     updates = max(posterior.spec.layout.p, 1) * (rows + 2 * LANES)
     most_sweeps = int(np.clip(20 * UPDATES / FEWEST_DRAWS / updates, 200, MOST_SWEEPS))
-    sweeps = RowSource(posterior.mean_network, rng, most_sweeps // 4).sweeps
+    sweeps = RowSource(posterior.coding, posterior.mean_network, rng, most_sweeps // 4).sweeps
     most = np.clip(UPDATES / updates / max(sweeps, 1), FEWEST_DRAWS, REPLICATES)
     return affordable_draws(posterior, 3 * rows, int(most)), most_sweeps
 
 
-def _statistics(margins: Margins, scores: Matrix) -> Vector:
-    """The margins' measures, and then each pair's correlation."""
+def _statistics(posterior: Posterior, margins: Margins, scores: Matrix) -> Vector:
+    """The margins' measures, and then each pair's correlation: with a nominal variable, its multiple correlation."""
+    layout, pairs, gated = posterior.layout, posterior.pairs, slice(posterior.layout.first_gated, None)
     standard = (scores - scores.mean(axis=0)) / (scores.std(axis=0) + 1e-12)
-    correlations = (standard.T @ standard)[np.triu_indices(scores.shape[1], 1)] / len(scores)
-    return np.append(margins.measure(scores), correlations)
+    of_scores = (standard.T @ standard)[layout.first[gated], layout.second[gated]] / len(scores)
+    correlations = pair_weights(of_scores, layout, np.ones(1), slice(None)) * np.sqrt(layout.lengths)
+    return np.append(margins.measure(scores), correlations[pairs.place])
 
 
 def _versus(row: Any) -> str:

@@ -1,16 +1,14 @@
 """Missing cells filled in under the networks of the posterior, by the sampler's own imputation."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
 
 from edgewise.data.convert import decode
 from edgewise.kernels.structs import Matrix
-from edgewise.model.network import make_data, make_network, starting_scores
+from edgewise.model.data import make_data, starting_rows
+from edgewise.model.network import Network
 from edgewise.results.budget import require_rows
-from edgewise.results.network import Network
 from edgewise.results.posterior import Posterior
 from edgewise.sampling.moves.imputation import impute
 
@@ -19,52 +17,31 @@ FOLLOWING = 5  # sweeps, for it to follow from one draw to the next
 
 
 class Completer:
-    """A Gibbs chain over the gaps in some coded rows."""
+    """A Gibbs chain over the gaps in some coded rows and, with `ties`, over the scores in their blocks of ties."""
 
-    def __init__(self, posterior: Posterior, values: Matrix, rng: Generator) -> None:
-        table = replace(posterior.table, values=values, correlation=None)
-        self.layout, self.rng, self.scores = posterior.spec.layout, rng, table.scores()
-        self.incomplete, self.started = np.isnan(values).any(axis=1), False
-        if self.incomplete.any():
-            table = replace(table, values=values[self.incomplete])
-            self.data = make_data(table, self.layout, *starting_scores(table, self.layout))
-            self.blocks = make_network(self.layout)
+    def __init__(self, posterior: Posterior, values: Matrix, rng: Generator, ties: bool = False) -> None:
+        table = posterior.table.holding(values)
+        start = starting_rows(table, posterior.coding, ties=ties)
+        self.rng, self.started, self.changing = rng, False, start.positions[: start.incomplete]
+        self.scores, self.data = table.scores(), make_data(table, posterior.coding, start)
+        lowest = table.holding(np.zeros((1, values.shape[1]))).scores()[0, : posterior.layout.p]
+        self.rounding = posterior.coding.levels[:, 0] - lowest  # of the sampler's discrete scores
 
     def draw(self, network: Network, sweeps: int = FOLLOWING) -> Matrix:
         """The rows as scores, with every gap redrawn. The next call overwrites them."""
-        if not self.incomplete.any():
-            return self.scores
-        self._load(network)
-        categories = self.layout.categories
-        work = np.zeros(categories.max(initial=1))
-        for _ in range(sweeps if self.started else BURN_IN):
-            impute(self.blocks, self.data, categories, work, self.rng)
-        self.started = True
-        centers = [network.variables[column].center for column in self.layout.order[: self.layout.p]]
-        discrete = self.data.x[:, :-1] + self.data.centers - centers  # the sampler rounds its centres
-        self.scores[np.ix_(self.incomplete, self.layout.order)] = np.hstack([discrete, self.data.y])
+        if len(self.changing):
+            for _ in range(sweeps if self.started else BURN_IN):
+                impute(network, self.data, self.rng)
+            self.started = True
+            self.scores[self.changing] = np.hstack([self.data.x[:, :-1] - self.rounding, self.data.y])
         return self.scores
-
-    def _load(self, network: Network) -> None:
-        discrete, precision = network.discrete, network.precision
-        weights = network.weights[discrete]
-        self.blocks.thresholds[:] = network.thresholds[discrete]
-        self.blocks.coupling[:] = weights[:, discrete]
-        self.blocks.cross[:] = np.vstack([weights[:, ~discrete], precision @ network.means[~discrete] / 2])
-        self.blocks.precision[:] = precision
-
-
-def as_values(scores: Matrix, network: Network) -> Matrix:
-    """The inverse of `Table.scores`."""
-    values = scores * [v.unit for v in network.variables] + [v.center for v in network.variables]
-    return np.where(network.discrete, np.rint(values), values)
 
 
 def completed_tables(posterior: Posterior, count: int, rng: Generator) -> list[pd.DataFrame]:
     """Each under its own draw, so that they differ by the uncertainty of the network as well."""
     values = require_rows(posterior, "Completing the data")
-    completer, tables = Completer(posterior, values, rng), []
+    completer, tables = Completer(posterior, values, rng, ties=bool(np.isnan(values).any())), []
     for network in posterior.networks(count):
-        filled = np.where(np.isnan(values), as_values(completer.draw(network, BURN_IN), network), values)
-        tables.append(decode(filled, posterior.variables).set_axis(posterior.table.positions))
+        filled = np.where(np.isnan(values), posterior.table.to_values(completer.draw(network, BURN_IN)), values)
+        tables.append(decode(filled, posterior.table.variables).set_axis(posterior.table.positions))
     return tables

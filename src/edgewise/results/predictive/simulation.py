@@ -1,9 +1,6 @@
 """New rows in the data's own units and labels: from the posterior, or from a network that the user writes down."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,13 +9,15 @@ from numpy.random import Generator
 
 from edgewise.data.convert import decode
 from edgewise.data.load import empty_table
-from edgewise.data.table import Variable
+from edgewise.data.table import Table
 from edgewise.errors import DataError, whole
-from edgewise.kernels.structs import Matrix
+from edgewise.kernels.structs import Matrix, Vector
+from edgewise.model.discrete.coding import Coding, make_coding
+from edgewise.model.layout import make_layout
+from edgewise.model.network import Network, network_of
 from edgewise.results.budget import affordable_draws, one_blas_thread
-from edgewise.results.network import Network
+from edgewise.results.conditionals import conditional_moments
 from edgewise.results.posterior import Posterior
-from edgewise.results.predictive.completion import as_values
 from edgewise.results.predictive.generation import RowSource
 from edgewise.results.summaries.centrality import find_pair, find_variable
 
@@ -38,16 +37,16 @@ def simulate_posterior(posterior: Posterior, rows: int, rng: Generator) -> pd.Da
     """Each row comes from a draw chosen at random."""
     draws = affordable_draws(posterior, 0, POSTERIOR_DRAWS)
     chosen = rng.integers(draws, size=whole("rows", rows, 1, MOST_CELLS // len(posterior.names)))
-    values = np.zeros((rows, len(posterior.names)))
+    values = np.zeros((rows, len(posterior.table.variables)))
     for draw, network in enumerate(posterior.networks(draws)):
         if count := int(np.sum(chosen == draw)):
-            values[chosen == draw] = as_values(RowSource(network, rng).draw(count), network)
-    return decode(values, posterior.variables)
+            values[chosen == draw] = posterior.table.to_values(RowSource(posterior.coding, network, rng).draw(count))
+    return decode(values, posterior.table.variables)
 
 
 def simulate_network(
     variables: Mapping[str, Any],
-    edges: Mapping[tuple[str, str], float],
+    edges: Mapping[tuple[str, str], Any],
     rows: int,
     *,
     thresholds: Mapping[str, Sequence[float]] | None = None,
@@ -57,55 +56,71 @@ def simulate_network(
     """Rows from a network of your own, to plan a sample size with. docs/results.md has an example.
 
     `variables` maps names to types, and `edges` maps pairs of names to weights: on the scale of the `standardized`
-    column (partial correlations, for continuous pairs), or else per step and per conditional SD.
+    column (partial correlations, for continuous pairs), or else per step and per conditional SD. A pair with a nominal
+    variable takes a weight for each category, or for each combination of two.
     """
     table, rng = empty_table(variables), generator(seed)
-    rows, weights = whole("rows", rows, 1, MOST_CELLS // len(table.names)), _weights(edges, table.names)
-    diagonal = np.diag([0 if variable.discrete else -0.5 for variable in table.variables])
-    logits = _thresholds({} if thresholds is None else thresholds, table.variables)
-    network = Network(table.variables, weights / (2 if standardized else 1) + diagonal, logits, np.zeros(len(weights)))
+    rows, coding = whole("rows", rows, 1, MOST_CELLS // len(table.names)), make_coding(table, make_layout(table, [0]))
+    weights, p = _weights(edges, table) / (2 if standardized else 1), len(coding.head)
+    weights[p:, p:] -= 0.5 * np.eye(len(weights) - p)
+    logits = _thresholds({} if thresholds is None else thresholds, table, coding)
+    network = network_of(logits, weights, np.zeros(len(weights) - p))
     if np.linalg.eigvalsh(network.precision).min(initial=1) < 1e-8:
         raise DataError(
             "No distribution has these weights among its continuous variables: their precision matrix is not "
             "positive definite. Make them weaker or fewer."
         )
-    if standardized and network.discrete.any():
-        network = _per_step(network)
-    return decode(as_values(RowSource(network, rng).draw(rows), network), table.variables)
+    if standardized and p:
+        network = _per_step(coding, network)
+    return decode(table.to_values(RowSource(coding, network, rng).draw(rows)), table.variables)
 
 
-def _weights(edges: Mapping[tuple[str, str], float], names: list[str]) -> Matrix:
+def _weights(edges: Mapping[tuple[str, str], Any], table: Table) -> Matrix:
     if not isinstance(edges, Mapping):
         raise DataError("edges must map pairs of names to weights, as in {('a', 'b'): 0.3}.")
-    weights = np.zeros((len(names),) * 2)
+    weights = np.zeros((sum(variable.width for variable in table.variables),) * 2)
     for edge, weight in edges.items():
-        s, t = find_pair(edge, names)
-        if not (isinstance(weight, Real) and math.isfinite(weight)) or edges.get(edge[::-1], weight) != weight:
-            raise DataError(f"The edge {edge!r} needs one finite number as its weight.")
-        weights[s, t] = weights[t, s] = weight
+        find_pair(edge, table.names)
+        columns = [find_variable(name, table.names) for name in edge]
+        ends = [table.variables[column] for column in columns]
+        shape, given = tuple(len(v.categories) for v in ends if v.nominal), np.asarray(weight)
+        is_sound = given.dtype.kind in "iuf" and given.shape == shape and np.isfinite(given).all()
+        if not is_sound or not np.array_equal(np.transpose(edges.get(edge[::-1], given.T)), given):
+            wanted = f"{' × '.join(map(str, shape))} finite numbers, by category," if shape else "one finite number"
+            raise DataError(f"The edge {edge!r} needs {wanted} as its weight.")
+        left, right = (2 * v.contrasts if v.nominal else np.ones((1, 1)) for v in ends)
+        s, t = (table.spans[column] for column in columns)
+        weights[s, t] = left @ given.reshape(left.shape[1], -1) @ right.T
+        weights[t, s] = weights[s, t].T
     return weights
 
 
-def _thresholds(given: Mapping[str, Sequence[float]], variables: tuple[Variable, ...]) -> Matrix:
+def _thresholds(given: Mapping[str, Sequence[float]], table: Table, coding: Coding) -> Matrix:
     if not isinstance(given, Mapping):
         raise DataError("thresholds must map names to lists of log odds, as in {'a': [-1.0]}.")
-    sizes = np.array([len(variable.categories) or 1 for variable in variables])
-    thresholds = np.where(np.arange(sizes.max()) < sizes[:, None], 0.0, -np.inf)
+    thresholds = np.zeros(coding.levels.shape)
     for name, logits in given.items():
-        column = find_variable(name, [variable.name for variable in variables])
-        numbers = pd.to_numeric(np.ravel(logits), errors="coerce")
-        if len(numbers) != sizes[column] - 1 or not np.isfinite(numbers).all():
-            raise DataError(f"{name!r} takes {sizes[column] - 1} thresholds, one for each category but the lowest.")
-        thresholds[column, 1 : sizes[column]] = numbers
+        column, numbers = find_variable(name, table.names), pd.to_numeric(np.ravel(logits), errors="coerce")
+        count = max(len(table.variables[column].categories) - 1, 0)
+        if len(numbers) != count or not np.isfinite(numbers).all():
+            raise DataError(f"{name!r} takes {count} thresholds, one for each category but the lowest.")
+        if count:
+            thresholds[table.spans[column].start, 1 : count + 1] = numbers
     return thresholds
 
 
-def _per_step(target: Network) -> Network:
+def _per_step(coding: Coding, target: Network) -> Network:
     """Divide the weights by the conditional SDs, which depend on the weights in turn: so iterate, on pilot rows."""
-    sds = target.conditional_sds(np.zeros((1, len(target.means))))
+
+    def units(network: Network, scores: Matrix) -> Vector:
+        sds = np.sqrt(conditional_moments(coding, network, scores)[1])
+        sds[np.flatnonzero(coding.stop - coding.head > 1)] = 1.0  # a nominal variable's weights stay per category
+        return sds
+
+    sds = units(target, np.zeros((1, len(target.scales))))
     for _ in range(PILOT_ROUNDS):
-        network = replace(target, weights=target.weights / np.outer(sds, sds))
-        found = network.conditional_sds(RowSource(network, generator(0)).draw(PILOT_ROWS))
+        network = network_of(target.thresholds, target.weights / np.outer(sds, sds), target.means)
+        found = units(network, RowSource(coding, network, generator(0)).draw(PILOT_ROWS))
         if np.abs(found / sds - 1).max() < PILOT_TOLERANCE:
             return network
         if (found < sds / 10).any():

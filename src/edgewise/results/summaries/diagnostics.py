@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from edgewise.results.posterior import Pairs
+from edgewise.results.pairs import Pairs
 from edgewise.sampling.diagnostics.estimates import MOST_MCSE, MOST_RHAT, Estimates
 from edgewise.sampling.run.state import ChainResult, Run
 

@@ -1,6 +1,7 @@
 """The table of edges: weights with intervals, inclusion, Bayes factors and verdicts."""
 
 import math
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -8,9 +9,11 @@ import pandas as pd
 
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.posterior import Pairs, Posterior
+from edgewise.model.layout import Layout
+from edgewise.results.pairs import Pairs
+from edgewise.results.posterior import Posterior
 from edgewise.sampling.diagnostics.estimates import Estimates
-from edgewise.sampling.run.state import Run
+from edgewise.sampling.run.draws import Draws
 
 VERDICTS = ("present", "absent", "undecided")
 CELLS_AT_ONCE = 2**22
@@ -18,7 +21,7 @@ CELLS_AT_ONCE = 2**22
 
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
     pairs, standardizing = posterior.pairs, posterior.standardizing
-    interval = intervals(posterior.run, np.ones(1), level)
+    interval = intervals(posterior.layout, posterior.chains, np.ones(1), level)
     return pair_table(
         posterior.names, pairs, posterior.estimates, posterior.prior_inclusion, interval, standardizing, threshold
     )
@@ -73,10 +76,10 @@ def tail_shares(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
 
 
-def intervals(run: Run, loading: Vector, level: float) -> Matrix:
+def intervals(layout: Layout, drawn: Sequence[Draws], loading: Vector, level: float) -> Matrix:
     """The lower and upper end for each pair of the layout. Most are zero too often to need a look."""
-    shares, pairs, count = tail_shares(level), len(run.chains[0].masses), run.draws * len(run.chains)
-    chains = [chain.draws.weights(pairs, loading) for chain in run.chains]
+    shares, pairs, count = tail_shares(level), layout.pairs, sum(map(len, drawn))
+    chains = [chain.weights(layout, loading) for chain in drawn]
     held = sum(np.bincount(draws.indices, minlength=pairs) for draws in chains)
     ends, wanted = np.zeros((2, pairs)), np.flatnonzero(held > shares[0] * (count - 1))
     for columns in np.array_split(wanted, 1 + len(wanted) * count // CELLS_AT_ONCE):

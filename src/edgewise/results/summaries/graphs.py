@@ -27,19 +27,23 @@ def top_graphs(posterior: Posterior, count: int) -> pd.DataFrame:
 
 def precision(posterior: Posterior) -> pd.DataFrame:
     """The posterior mean of Θ, in the units of the reported weights."""
-    names, units = _continuous_names(posterior), posterior.spec.units[posterior.spec.layout.p :]
-    return pd.DataFrame(posterior.mean_network.precision / np.outer(units, units), names, names)
+    names, units = _continuous_names(posterior), posterior.spec.units[posterior.layout.p :]
+    matrix = posterior.mean_network.precision / np.outer(units, units)
+    return pd.DataFrame(matrix[: len(names), : len(names)], names, names)
 
 
 def partial_correlations(posterior: Posterior) -> pd.DataFrame:
     """The mean over draws of −Θ_jk / √(Θ_jj Θ_kk)."""
-    names, layout, pairs = _continuous_names(posterior), posterior.spec.layout, posterior.pairs
-    continuous, draws = layout.order[layout.p :], posterior.weight_draws.tocoo()
+    names, layout, pairs = _continuous_names(posterior), posterior.layout, posterior.pairs
+    continuous, draws = layout.order[layout.discrete :], posterior.weight_draws.tocoo()
     diagonals = np.ones((draws.shape[0], len(layout.order)))
-    diagonals[:, continuous] = np.vstack([chain.draws.dense[:, -layout.q :] for chain in posterior.run.chains])
+    diagonals[:, continuous] = np.vstack([chain.dense[:, -layout.q :] for chain in posterior.chains])
     scales = np.sqrt(diagonals[draws.row, pairs.source[draws.col]] * diagonals[draws.row, pairs.target[draws.col]])
-    means = np.bincount(draws.col, 2 * draws.data / scales, len(pairs)) / draws.shape[0]
-    return pd.DataFrame(pairs.square(means, 1)[np.ix_(continuous, continuous)], names, names)
+    means, shown = (
+        np.bincount(draws.col, 2 * draws.data / scales, len(pairs)) / draws.shape[0],
+        continuous[: len(names)],
+    )
+    return pd.DataFrame(pairs.square(means, 1)[np.ix_(shown, shown)], names, names)
 
 
 def _continuous_names(posterior: Posterior) -> list[str]:

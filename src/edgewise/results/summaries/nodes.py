@@ -8,11 +8,11 @@ import pandas as pd
 
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.budget import affordable_draws, one_blas_thread, some_rows
-from edgewise.results.network import Network
+from edgewise.model.network import Network
+from edgewise.results.budget import MOST_ROWS, affordable_draws, one_blas_thread
+from edgewise.results.conditionals import conditional_moments
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.completion import Completer
-from edgewise.results.predictive.prediction import continuous_variances
 from edgewise.results.summaries.centrality import centralities, edge_sizes, find_variable, membership
 from edgewise.results.summaries.evidence import tail_shares
 
@@ -28,15 +28,16 @@ class Nodes:
     @one_blas_thread()
     def predictability(self) -> Matrix:
         """Draws × variables: the share of variance that the rest explain. NaN where it needs rows that are not held."""
-        posterior, values = self.posterior, some_rows(self.posterior.table.values)
+        posterior, values = self.posterior, self.posterior.table.typical(MOST_ROWS)
         if posterior.spec.layout.p == 0:
             networks = posterior.networks(affordable_draws(posterior, 0, PREDICTABILITY_DRAWS))
-            return np.array([1 - continuous_variances(n) / np.diag(np.linalg.inv(n.precision)) for n in networks])
+            shares = [1 - 1 / (np.diag(n.precision) * np.diag(np.linalg.inv(n.precision))) for n in networks]
+            return np.array(shares)[:, : len(posterior.names)]
         if not len(values):
             return np.full((1, len(posterior.names)), np.nan)
-        completer = Completer(posterior, values, np.random.default_rng(posterior.run.settings.seed))
+        completer = Completer(posterior, values, np.random.default_rng(posterior.seed[0]), ties=True)
         networks = posterior.networks(affordable_draws(posterior, len(values), PREDICTABILITY_DRAWS))
-        return np.array([_explained(network, completer.draw(network)) for network in networks])
+        return np.array([_explained(posterior, network, completer.draw(network)) for network in networks])
 
     def measures(self, communities: Any) -> dict[str, Matrix]:
         return centralities(self.posterior, communities) | {"predictability": self.predictability}
@@ -73,38 +74,37 @@ def pick_measure(measures: dict[str, Matrix], measure: str) -> Matrix:
     return measures[measure]
 
 
-def _explained(network: Network, scores: Matrix) -> Vector:
+def _explained(posterior: Posterior, network: Network, scores: Matrix) -> Vector:
     """The variance of the conditional means over the rows, as a share of that plus the conditional variance."""
-    rest_scores = network.rest_scores(scores)
-    means = rest_scores * continuous_variances(network)
-    for column in np.flatnonzero(network.discrete).tolist():
-        probabilities = network.category_probabilities(column, rest_scores[:, column])
-        means[:, column] = probabilities @ np.arange(probabilities.shape[1])
-    explained = means.var(axis=0)
-    return explained / (explained + network.conditional_sds(scores) ** 2)
+    means, variances = conditional_moments(posterior.coding, network, scores)
+    explained, left = (np.bincount(posterior.spec.score_columns, part) for part in (means.var(axis=0), variances))
+    return (explained / (explained + left))[: len(posterior.names)]
 
 
 @one_blas_thread()
 def main_effect_table(posterior: Posterior, level: float) -> pd.DataFrame:
     shares = tail_shares(level)
     networks = posterior.networks(affordable_draws(posterior, 0, MAIN_EFFECT_DRAWS))
-    draws = np.array([list(main_effects(network).values()) for network in networks])
-    table = pd.DataFrame(list(main_effects(posterior.mean_network)), columns=["variable", "parameter"])
+    draws = np.array([list(main_effects(posterior, network).values()) for network in networks])
+    table = pd.DataFrame(list(main_effects(posterior, posterior.mean_network)), columns=["variable", "parameter"])
     lower, upper = np.quantile(draws, shares, axis=0)
     return table.assign(estimate=draws.mean(axis=0), sd=draws.std(axis=0), lower=lower, upper=upper)
 
 
-def main_effects(network: Network) -> dict[tuple[str, str], float]:
-    """By variable and parameter. Thresholds are log odds against the lowest category, with the rest at their means."""
-    effects, variances = {}, continuous_variances(network)
-    for column, variable in enumerate(network.variables):
-        name, thresholds = variable.name, network.thresholds[column, : len(variable.categories)]
+def main_effects(posterior: Posterior, network: Network) -> dict[tuple[str, str], float]:
+    """By variable and parameter. Thresholds are log odds against the first category, with the rest at their means."""
+    effects = {}
+    for variable, span in zip(posterior.variables, posterior.table.spans, strict=False):
+        name, j = variable.name, span.start - posterior.layout.p
+        if not variable.discrete:
+            effects[name, "mean"] = variable.center + variable.scale * network.means[j]
+            effects[name, "conditional sd"] = variable.scale / np.sqrt(network.precision[j, j])
+            continue
+        thresholds = network.thresholds[span.start, : len(variable.categories)]
         for category, threshold in zip(variable.categories[1:], thresholds[1:], strict=True):
             effects[name, f"threshold {category}"] = threshold - thresholds[0]
         if variable.kind == "blume-capel" and len(thresholds) > 2:
-            quadratic, linear, _ = np.polyfit(np.arange(len(thresholds)) - variable.baseline, thresholds, 2)
-            effects[name, "linear"], effects[name, "quadratic"] = linear, quadratic
-        if not variable.discrete:
-            effects[name, "mean"] = variable.center + variable.scale * network.means[column]
-            effects[name, "conditional sd"] = variable.scale * np.sqrt(variances[column])
+            effects[name, "linear"], effects[name, "quadratic"] = np.linalg.lstsq(
+                variable.threshold_basis.T, thresholds
+            )[0]
     return effects

@@ -16,6 +16,7 @@ from edgewise.results.posterior import Posterior
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.results.summaries.evidence import edge_table
 from edgewise.sampling.run.runner import RunOptions, sample
+from edgewise.sampling.run.state import Run
 
 FACTORS = (0.4, 0.63, 1.6, 2.5)
 KEPT = ["source", "target", "weight", "inclusion", "inclusion_mcse", "log_bayes_factor", "verdict"]
@@ -52,10 +53,10 @@ class Sensitivity:
 
 
 def sensitivity(
-    posterior: Posterior, factors: Sequence[float], threshold: float, draws: int | None, options: RunOptions
+    run: Run, posterior: Posterior, factors: Sequence[float], threshold: float, draws: int | None, options: RunOptions
 ) -> Sensitivity:
     """Each refit is the one that the user would get by changing the slab's scale and nothing else."""
-    run, spec, slab = posterior.run, posterior.spec, posterior.spec.priors.weights
+    spec, slab = posterior.spec, posterior.spec.priors.weights
     if spec.fixed.all():
         raise DataError("The graph of this fit is fixed, so it has no Bayes factors whose sensitivity could be shown.")
     if isinstance(slab, BetaPrime):
@@ -71,7 +72,7 @@ def sensitivity(
         refit = sample(replace(spec, priors=priors), settings, draws or (None if run.adaptive else run.goal), options)
         if not refit.complete:
             raise KeyboardInterrupt  # the runner held it back, and the other refits are not wanted either
-        refitted = Posterior(refit)
+        refitted = Posterior.of(refit)
         tables[factor] = edge_table(refitted, threshold)[KEPT]
         changed = [f"The likelihood is {refit.likelihood}, as {refit.reason}."] * (refit.likelihood != run.likelihood)
         found += [f"At {factor:g} times the scale: {text}" for text in changed + problems(refit, refitted.estimates)]

@@ -39,7 +39,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
     steps = 0.01 * sizes / math.sqrt(rows + 1)
     coordinates = (layout.first >= layout.p) & (layout.kind != MEAN) & (layout.groups == 1)
     natural = np.flatnonzero(~coordinates & ((layout.kind != MEAN) | (layout.p > 0)))
-    rank = np.concatenate([np.full(layout.first_gated, 2.0), inclusion.repeat(layout.width)])[natural]
+    rank = np.concatenate([np.full(layout.first_gated, 2.0), inclusion.repeat(layout.lengths)])[natural]
     places = min(LARGEST_CORE, (rank > 1).sum() + MOST_CORE_EDGES, (rank > 0).sum())
     core = np.sort(natural[np.argsort(-rank, kind="stable")[:places]])
 

@@ -55,4 +55,6 @@ def summarise_window(chain: Chain, draws: Draws) -> tuple[Vector, Vector]:
     """The mean parameters, and each pair's inclusion."""
     inclusion = chain.forget()
     pairs = len(inclusion)
-    return draws.mean(pairs), np.maximum(inclusion, np.bincount(draws.pairs, minlength=pairs) / len(draws))
+    return draws.mean(chain.state.model.layout), np.maximum(
+        inclusion, np.bincount(draws.pairs, minlength=pairs) / len(draws)
+    )

@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from edgewise.kernels.structs import Vector
-from edgewise.sampling.run.draws import Draws
+from edgewise.sampling.run.draws import pair_weights
 from edgewise.sampling.run.state import Run
 
 MOST_MCSE = 0.02
@@ -26,6 +27,7 @@ class Estimates:
     inclusion: Vector
     sampling_error: Vector  # of inclusion: the part that more draws shrink
     normaliser_error: Vector  # and the part that they do not
+    slot_means: Vector  # by gated slot
     weight: Vector
     weight_sd: Vector
     ess: Vector
@@ -51,8 +53,10 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
     inclusion = in_favour / np.where(fixed, 1, against + in_favour)
     inclusion[fixed] = np.isin(np.flatnonzero(fixed), run.chains[0].draws.pairs[: run.chains[0].draws.counts[0]])
 
-    weight = sum(chain.weight_sums for chain in run.chains).reshape(-1, layout.width) @ loading / total  # type: ignore[union-attr]
-    variance, ess, rhat = _weight_spread([chain.draws for chain in run.chains], len(weight), loading)
+    slot_means = np.sum([chain.weight_sums for chain in run.chains], axis=0) / total
+    drawn, variance, ess, rhat = weight_spread([chain.draws.weights(layout, loading) for chain in run.chains])
+    # A size is not linear in its slots, so it is averaged over the draws themselves.
+    weight = np.where(layout.lengths == layout.width, pair_weights(slot_means, layout, loading, slice(None)), drawn)
 
     # A posterior shifted by some SDs changes an edge's log odds by that times its z-score.
     shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
@@ -64,6 +68,7 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
         inclusion=inclusion,
         sampling_error=sampling_error * ~fixed,
         normaliser_error=normaliser_error,
+        slot_means=slot_means,
         weight=weight,
         weight_sd=np.sqrt(variance),
         ess=ess,
@@ -86,25 +91,29 @@ def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[
     return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
 
 
-def _weight_spread(chains: list[Draws], pairs: int, loading: Vector) -> tuple[Vector, Vector, Vector]:
-    """Variance, effective draws by batch means, and split R-hat: all from sums, so they cost what the draws store."""
-    length = len(chains[0])
+def weight_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector, Vector, Vector]:
+    """Mean, variance, effective draws by batch means, and split R-hat, of each chain's draws × pairs.
+
+    All come from sums, so they cost what the draws store.
+    """
+    length, pairs = chains[0].shape
     batches = min(BATCHES, length // 2 * 2) or 1
     cuts = np.linspace(0, length, batches + 1).astype(int)
     squares, batch_squares, halves = np.zeros(pairs), np.zeros(pairs), np.zeros((len(chains), 2, pairs))
     for chain, own_halves in zip(chains, halves, strict=True):
-        ends, values = np.append(0, np.cumsum(chain.counts)), chain.values @ loading
-        squares += np.bincount(chain.pairs, values**2, pairs)
+        ends, values = chain.indptr, chain.data
+        squares += np.bincount(chain.indices, values**2, pairs)
         for batch, (start, stop) in enumerate(pairwise(cuts)):
-            sums = np.bincount(chain.pairs[ends[start] : ends[stop]], values[ends[start] : ends[stop]], pairs)
+            sums = np.bincount(chain.indices[ends[start] : ends[stop]], values[ends[start] : ends[stop]], pairs)
             batch_squares += sums**2 / (stop - start)
             own_halves[2 * batch // batches] += sums
     total, sizes = length * len(chains), np.maximum([length // 2, length - length // 2], 1)[:, None]
-    of_mean = halves.sum(axis=(0, 1)) ** 2 / total
+    mean = halves.sum(axis=(0, 1)) / total
+    of_mean = total * mean**2
     variance = np.maximum(squares - of_mean, 0) / max(total - 1, 1)
     moved = variance > 0
     if length < 4:
-        return variance, np.full(pairs, float(len(chains))), np.where(moved, np.inf, 1.0)
+        return mean, variance, np.full(pairs, float(len(chains))), np.where(moved, np.inf, 1.0)
     long_run = (batch_squares - of_mean) / (batches * len(chains) - 1)
     ess = total * np.divide(
         variance, np.maximum(long_run, variance / math.log10(10 + total)), np.ones(pairs), where=moved
@@ -113,6 +122,7 @@ def _weight_spread(chains: list[Draws], pairs: int, loading: Vector) -> tuple[Ve
     within = np.maximum(squares - of_halves, 1e-300) / (total - 2 * len(chains))
     between = np.maximum(of_halves - of_mean, 0) / (2 * len(chains) - 1)
     return (
+        mean,
         variance,
         ess,
         np.where(moved, np.sqrt(1 + (np.minimum(between, 1e12 * within) / within - 1) * 2 / length), 1.0),

@@ -45,7 +45,7 @@ def advance_gibbs(state: GibbsState, sweeps: int) -> None:
         record_draw(record, model, state.graph_prior)
         if len(data.missing):
             draw_means(network, data, columns.lower, columns.moved, rng)
-            impute(network, data, model.layout.categories, columns.moved, rng)
+            impute(network, data, rng)
             _centre_scatter(state)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from edgewise.data.table import Table, Variable
 from edgewise.kernels.structs import Indices, Vector
 from edgewise.model.priors.stated import Bernoulli, BetaBernoulli, FixedCount, Priors, StochasticBlock
-from edgewise.model.spec import Spec
+from edgewise.model.spec import Scales, Spec
 from edgewise.sampling.adaptation.warmup import warm_up
 from edgewise.sampling.graph_prior.blocks import log_block_prior
 from edgewise.sampling.graph_prior.odds import LOGITS
@@ -21,8 +21,8 @@ def prior_inclusion(spec: Spec) -> Vector:
     """By pair. Unless the prior is hierarchical, positive definiteness moves it away from what was stated."""
     layout, edges = spec.layout, spec.priors.edges
     first, second = np.triu_indices(len(layout.order), 1)
-    inclusion, continuous = _stated_inclusion(spec, first, second), first >= layout.p
-    if spec.hierarchical or spec.fixed[layout.p :, layout.p :].all():
+    inclusion, continuous = _stated_inclusion(spec, first, second), first >= layout.discrete
+    if spec.hierarchical or spec.fixed[layout.discrete :, layout.discrete :].all():
         return inclusion
     if layout.groups == 1 and spec.edge_probabilities is None and isinstance(edges, Bernoulli):
         inclusion[continuous] = _joint_density(spec.priors, layout.q)
@@ -32,7 +32,9 @@ def prior_inclusion(spec: Spec) -> Vector:
         logits = logit(betaincinv(edges.a, edges.b, (np.arange(4000) + 0.5) / 4000))
         inclusion[continuous] = expit(logits + np.interp(logits, LOGITS, _logit_shifts(spec.priors, layout.q))).mean()
     elif spec.stated_probabilities is not None:  # the other pairs are independent of these
-        simulated = _simulate(without_data(spec, layout.order[layout.p :]), pooled=spec.edge_probabilities is None)
+        simulated = _simulate(
+            without_data(spec, layout.order[layout.discrete :]), pooled=spec.edge_probabilities is None
+        )
         inclusion[continuous] = np.where(spec.fixed[first, second], inclusion, np.nan)[continuous]
         inclusion[np.isnan(inclusion)] = simulated[np.isnan(inclusion[continuous])]
     else:
@@ -55,7 +57,13 @@ def log_correction(spec: Spec) -> Vector:
 def without_data(spec: Spec, columns: Indices) -> Spec:
     probabilities = None if spec.edge_probabilities is None else spec.edge_probabilities[np.ix_(columns, columns)]
     tables = (_no_rows([spec.variables[column] for column in columns]),) * len(spec.tables)
-    return replace(spec, tables=tables, standardize=True, edge_probabilities=probabilities)
+    kept = np.isin(spec.score_columns, columns)
+    # A continuous variable's factor rescales its slab and its diagonal together, which moves no prior odds.
+    factors = np.where(np.arange(len(kept)) < spec.layout.p, spec.slab_factors / spec.units, 1.0)
+    scales = Scales(factors[kept], spec.scales.thresholds[kept[: spec.layout.p]])
+    return replace(
+        spec, tables=tables, standardize=True, edge_probabilities=probabilities, fitted_scales=scales, dispersions=()
+    )
 
 
 def _no_rows(variables: list[Variable]) -> Table:
@@ -105,5 +113,5 @@ def _simulate(spec: Spec, pooled: bool) -> Vector:
     inclusion = chain.forget()
     if not pooled:
         return inclusion
-    kinds = np.sum(np.triu_indices(len(spec.variables), 1) >= np.int64(spec.layout.p), axis=0)
+    kinds = np.sum(np.triu_indices(len(spec.variables), 1) >= np.int64(spec.layout.discrete), axis=0)
     return (np.bincount(kinds, inclusion) / np.maximum(np.bincount(kinds), 1))[kinds]

@@ -14,7 +14,7 @@ from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.kernels.vector import LOG_2PI
 from edgewise.model.density import change, flip, settle, trial
-from edgewise.model.layout import Layout
+from edgewise.model.layout import Layout, pair_ends
 from edgewise.model.model import Model
 from edgewise.model.priors.density import slab_density
 from edgewise.sampling.adaptation.guide import Guide, probe
@@ -43,7 +43,9 @@ def make_collapsed(guide: Guide) -> Collapsed:
 def set_candidates(state: Collapsed, guide: Guide, layout: Layout, inclusion: Vector) -> None:
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
     places = np.flatnonzero(guide.core >= layout.first_gated)
-    own = inclusion[(guide.core[places] - layout.first_gated) // layout.width]
+    pairs = np.searchsorted(layout.starts, guide.core[places], side="right") - 1
+    alone = layout.lengths[pairs] == 1  # a block of weights is left to the edge sweep
+    places, own = places[alone], inclusion[pairs[alone]]
     state.candidates = places.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int))
 
 
@@ -87,11 +89,12 @@ def _step_on_guide(state: Collapsed, model: Model, guide: Guide, prior: GraphPri
     """Try to flip core slot number i. Returns the change in the guide's log density."""
     active, position = guide.active, state.position
     s, t = model.layout.first[guide.core[i]], model.layout.second[guide.core[i]]
-    if not is_free(prior.odds[s, t]):
+    u, v = pair_ends(model.layout, guide.core[i])
+    if not is_free(prior.odds[u, v]):
         return 0.0
     probe(guide, i)
     linear, curvature, at_zero = active.linear, active.curvature, slab_density(model.prior, s, t, 0.0)
-    log_odds = math.log(prior.odds[s, t]) + at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
+    log_odds = math.log(prior.odds[u, v]) + at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
     sign = 1.0 if active.place[i] < 0 else -1.0
     if not math.log(rng.random()) < sign * log_odds:
         return 0.0
@@ -100,5 +103,5 @@ def _step_on_guide(state: Collapsed, model: Model, guide: Guide, prior: GraphPri
         position[active.members[a]] += sign * weight * active.direction[a]
     position[i] = weight if sign > 0 else 0.0
     toggle(active, i)
-    flip(model, s, t)
+    flip(model, u, v)
     return sign * (at_zero + weight * (linear - 0.5 * curvature * weight))

@@ -15,7 +15,7 @@ from edgewise.kernels.structs import Matrix, Struct
 from edgewise.kernels.vector import LOG_2PI, sigmoid
 from edgewise.model.density import diagonal_curve, flip, move, settle, trial
 from edgewise.model.gradient import slope
-from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
+from edgewise.model.layout import diagonal_slot, pair_index
 from edgewise.model.model import Model, in_precision
 from edgewise.model.priors.density import slab_density
 from edgewise.sampling.adaptation.guide import Guide, prior_curvature, slot_curvature
@@ -40,16 +40,17 @@ class Flips(Struct):
 
 def make_flips(model: Model, guide: Guide) -> Flips:
     eagerness = 4.0 if model.groups[0].field.full else 40.0  # a trial of the full likelihood costs several times more
-    return Flips(model=model, guide=guide, eagerness=eagerness, newton=np.zeros((model.layout.width, 3)))
+    return Flips(model=model, guide=guide, eagerness=eagerness, newton=np.zeros((model.layout.lengths.max(), 3)))
 
 
 @kernel
-def predict(flips: Flips, s: int, t: int) -> float:
+def predict(flips: Flips, u: int, v: int) -> float:
     """The log Bayes factor of a pair, which also stays in `flips.predicted`."""
     model, layout = flips.model, flips.model.layout
     flips.predicted = 0.0
-    for part in range(layout.width):
-        slot = gated_slot(layout, s, t) + part
+    pair = pair_index(layout, u, v)
+    for part, slot in enumerate(range(layout.starts[pair], layout.starts[pair + 1])):
+        s, t = layout.first[slot], layout.second[slot]
         curvature = slot_curvature(flips.guide, model, slot)
         linear = slope(model, slot) + curvature * model.parameters[slot]
         if in_precision(layout, slot):
@@ -63,11 +64,13 @@ def predict(flips: Flips, s: int, t: int) -> float:
 
 
 @kernel
-def propose_flip(flips: Flips, s: int, t: int, rng: Generator) -> float:
+def propose_flip(flips: Flips, u: int, v: int, rng: Generator) -> float:
     """Flip the pair that was predicted last, predict it anew, and return the model's trial."""
-    model, newton, first = flips.model, flips.newton, gated_slot(flips.model.layout, s, t)
-    birth = model.present[s, t] == 0
-    flip(model, s, t)
+    model, pair = flips.model, pair_index(flips.model.layout, u, v)
+    first = model.layout.starts[pair]
+    newton = flips.newton[: model.layout.starts[pair + 1] - first]
+    birth = model.present[u, v] == 0
+    flip(model, u, v)
     for part in range(len(newton)):
         newton[part, VALUE] = model.parameters[first + part]
         if birth:
@@ -77,7 +80,7 @@ def propose_flip(flips: Flips, s: int, t: int, rng: Generator) -> float:
         flips.log_proposal -= _log_birth_density(newton)
     log_ratio = trial(model)
     if log_ratio > -math.inf:
-        predict(flips, s, t)
+        predict(flips, u, v)
         if not birth:
             flips.log_proposal += _log_birth_density(newton)
     return log_ratio
@@ -94,33 +97,33 @@ def _log_birth_density(newton: Matrix) -> float:
 
 @merged
 def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Record, rng: Generator) -> None:
-    model, p = flips.model, flips.model.layout.p
-    for t in range(len(model.present)):
-        if t >= p:
-            open_twins(twins, t - p, model.present)
-        for s in range(t):
-            odds = graph_prior.odds[s, t]
+    model, discrete = flips.model, flips.model.layout.discrete
+    for v in range(len(model.present)):
+        if v >= discrete:
+            open_twins(twins, v - discrete, model.present)
+        for u in range(v):
+            odds = graph_prior.odds[u, v]
             if is_free(odds):
-                if s >= p:
-                    odds /= normaliser_ratio(twins, s - p, model.present[s, t] != 0, rng)
-                if _try_flip(flips, record, s, t, math.log(odds), rng) and s >= p:
-                    flip_twins(twins, s - p)
-        if t >= p:
+                if u >= discrete:
+                    odds /= normaliser_ratio(twins, u - discrete, model.present[u, v] != 0, rng)
+                if _try_flip(flips, record, u, v, math.log(odds), rng) and u >= discrete:
+                    flip_twins(twins, u - discrete)
+        if v >= discrete:
             close_twins(twins, rng)
 
 
 @merged
-def _try_flip(flips: Flips, record: Record, s: int, t: int, log_odds: float, rng: Generator) -> bool:
+def _try_flip(flips: Flips, record: Record, u: int, v: int, log_odds: float, rng: Generator) -> bool:
     model = flips.model
-    state, pair = int(model.present[s, t]), pair_index(model.layout, s, t)
+    state, pair = int(model.present[u, v]), pair_index(model.layout, u, v)
     sign = 1 - 2 * state
-    expected = sigmoid(sign * (log_odds + predict(flips, s, t)))
+    expected = sigmoid(sign * (log_odds + predict(flips, u, v)))
     forward = _attempt_probability(flips, expected)
     if rng.random() >= forward:
         tally(record, pair, state, 0.0)
         return False
     flips.log_proposal = 0.0
-    log_ratio = propose_flip(flips, s, t, rng) + flips.log_proposal + sign * log_odds
+    log_ratio = propose_flip(flips, u, v, rng) + flips.log_proposal + sign * log_odds
     acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
     if log_ratio > -math.inf:
         backward = _attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))

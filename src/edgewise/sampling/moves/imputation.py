@@ -1,4 +1,4 @@
-"""Missing cells, each redrawn from its full conditional."""
+"""Missing cells and tied ones, each redrawn from its full conditional."""
 
 import math
 
@@ -6,48 +6,92 @@ from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.matrix import cholesky
-from edgewise.kernels.structs import Indices, Matrix, Vector
-from edgewise.kernels.vector import add_scaled, dot, draw_index, softmax
-from edgewise.model.network import Data, Network
+from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.vector import add_scaled, dot, draw_index
+from edgewise.model.data import Data
+from edgewise.model.discrete.coding import category_of, conditional_shares
+from edgewise.model.network import Network
 
 
 @kernel
-def impute(network: Network, data: Data, categories: Indices, work: Vector, rng: Generator) -> None:
-    """Redraw every missing cell, and keep the sufficient statistics up to date."""
-    p = len(categories)
+def impute(network: Network, data: Data, rng: Generator) -> None:
+    """Redraw every cell in `data.missing`, and keep the sufficient statistics up to date."""
+    p = len(network.coupling)
     for cell in range(len(data.missing)):
-        row, variable = data.missing[cell, 0], data.missing[cell, 1]
-        x, y = data.x[row], data.y[row]
-        if variable < p:
-            s, center, logits = variable, data.centers[variable], work[: categories[variable]]
-            rest = 2 * (dot(network.coupling[s], x) + dot(network.cross[s], y))
-            for c in range(len(logits)):
-                logits[c] = network.thresholds[s, c] + c * rest
-            softmax(logits)
-            old, new = round(x[s] + center), draw_index(logits, rng.random())
-            data.counts[s, old] -= 1
-            data.counts[s, new] += 1
-            add_scaled(data.xy[s], float(new - old), y)
-            _shift(data.xx, x, s, float(new - old))
-        else:
-            j, rest = variable - p, 0.0
-            for s in range(p + 1):
-                rest += 2 * network.cross[s, j] * x[s]
-            precision = network.precision[j, j]
-            step = (rest - dot(network.precision[j], y)) / precision + rng.standard_normal() / math.sqrt(precision)
-            for s in range(p + 1):
-                data.xy[s, j] += step * x[s]
-            _shift(data.yy, y, j, step)
+        row, s = data.missing[cell, 0], data.missing[cell, 1]
+        if s < p:
+            _redraw_discrete(network, data, row, s, rng)
+            continue
+        x, y, j, rest = data.x[row], data.y[row], s - p, 0.0
+        for t in range(p + 1):
+            rest += 2 * network.cross[t, j] * x[t]
+        root = math.sqrt(network.precision[j, j])
+        mean = y[j] + (rest - dot(network.precision[j], y)) / network.precision[j, j]
+        lower, upper = (data.bounds[cell, 0] - mean) * root, (data.bounds[cell, 1] - mean) * root
+        step = mean + truncated_normal(lower, upper, rng) / root - y[j]
+        for t in range(p + 1):
+            data.xy[t, j] += data.weights[row] * step * x[t]
+        _shift(data.yy, y, j, step, data.weights[row])
+    _symmetrise(data.xx)
+    _symmetrise(data.yy)
 
 
 @kernel
-def _shift(products: Matrix, values: Vector, i: int, step: float) -> None:
-    """Move one entry of a row, and with it the sum of outer products that holds the row."""
-    add_scaled(products[i], step, values)
+def _redraw_discrete(network: Network, data: Data, row: int, head: int, rng: Generator) -> None:
+    coding, x, y, weight = data.coding, data.x[row], data.y[row], data.weights[row]
+    rests, shares = data.work[0], data.work[1, : coding.categories[head]]
+    for s in range(head, coding.stop[head]):
+        rests[s] = 2 * (dot(network.coupling[s], x) + dot(network.cross[s], y))
+    conditional_shares(coding, head, network.thresholds[head], rests, shares)
+    old, new = category_of(coding, head, x[head]), draw_index(shares, rng.random())
+    if new == old:
+        return
+    data.counts[head, old] -= weight
+    data.counts[head, new] += weight
+    for s in range(head, coding.stop[head]):
+        step = coding.levels[s, new] - x[s]
+        add_scaled(data.xy[s], weight * step, y)
+        _shift(data.xx, x, s, step, weight)
+        x[s] = coding.levels[s, new]  # to the last bit
+
+
+@kernel
+def _shift(products: Matrix, values: Vector, i: int, step: float, weight: float) -> None:
+    """Move one entry of a row. Its sum of outer products takes the whole change in row i, until `_symmetrise`."""
+    add_scaled(products[i], 2 * weight * step, values)
+    products[i, i] += weight * step * step
     values[i] += step
-    products[i, i] += step * values[i]
-    for k in range(len(values)):
-        products[k, i] = products[i, k]
+
+
+@kernel
+def _symmetrise(products: Matrix) -> None:
+    for i in range(len(products)):
+        for k in range(i):
+            products[i, k] = products[k, i] = 0.5 * (products[i, k] + products[k, i])
+
+
+@kernel
+def truncated_normal(lower: float, upper: float, rng: Generator) -> float:
+    """A standard Normal between two bounds, by rejection from whichever envelope suits them (Robert 1995)."""
+    sign = -1.0 if upper < -lower else 1.0
+    if sign < 0:
+        lower, upper = -upper, -lower
+    if not lower < upper:  # the arithmetic has failed, which the chain's density will show
+        return math.nan
+    peak = max(lower, 0.0)
+    while True:
+        if (upper - lower) * (1 + peak) < 2:
+            z = lower + (upper - lower) * rng.random()
+            accepted = rng.standard_exponential() > 0.5 * (z - peak) * (z + peak)
+        elif lower < 0:
+            z = rng.standard_normal()
+            accepted = lower < z < upper
+        else:
+            rate = 0.5 * (lower + math.hypot(lower, 2.0))
+            z = lower + rng.standard_exponential() / rate
+            accepted = z < upper and rng.standard_exponential() > 0.5 * (z - rate) ** 2
+        if accepted:
+            return sign * z
 
 
 @kernel

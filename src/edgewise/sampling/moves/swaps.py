@@ -9,6 +9,7 @@ from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.kernels.vector import pick_swap
 from edgewise.model.density import settle
+from edgewise.model.layout import pair_ends
 from edgewise.model.model import Model
 from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
 from edgewise.sampling.moves.edge_moves import Flips, predict, propose_flip
@@ -79,9 +80,9 @@ def _line_up(swaps: Swaps, model: Model, only_contested: bool) -> int:
 def _settle_swap(model: Model, twins: Twins, accepted: bool, rng: Generator) -> bool:
     if not accepted:
         for entry in range(model.journal.flip_count - 1, -1, -1):
-            s, t = model.journal.flips[entry, 0], model.journal.flips[entry, 1]
-            _flip_in_twins(model, twins, s, t, rng)
-            model.present[s, t] = model.present[t, s] = 1 - model.present[s, t]
+            u, v = model.journal.flips[entry, 0], model.journal.flips[entry, 1]
+            _flip_in_twins(model, twins, u, v, rng)
+            model.present[u, v] = model.present[v, u] = 1 - model.present[u, v]
         model.journal.flip_count = 0
     settle(model, accepted)
     return accepted
@@ -95,10 +96,10 @@ def _propose_swap(flips: Flips, twins: Twins, leave: int, enter: int, rng: Gener
         return 0.0
     flips.log_proposal = log_ratio = 0.0
     for pair in (leave, enter):
-        s, t = _ends(flips.model, pair)
-        flips.log_proposal -= _flip_in_twins(flips.model, twins, s, t, rng)
-        predict(flips, s, t)
-        log_ratio = propose_flip(flips, s, t, rng)
+        u, v = _ends(flips.model, pair)
+        flips.log_proposal -= _flip_in_twins(flips.model, twins, u, v, rng)
+        predict(flips, u, v)
+        log_ratio = propose_flip(flips, u, v, rng)
         if log_ratio == -math.inf:
             return 0.0
     return min(math.exp(log_ratio + flips.log_proposal) * _attempt_probability(flips, enter, leave) / forward, 1.0)
@@ -111,19 +112,18 @@ def _attempt_probability(flips: Flips, leave: int, enter: int) -> float:
 
 
 @kernel
-def _flip_in_twins(model: Model, twins: Twins, s: int, t: int, rng: Generator) -> float:
+def _flip_in_twins(model: Model, twins: Twins, u: int, v: int, rng: Generator) -> float:
     """Flip a pair in the twins, ahead of the model. Returns the change in log Z."""
-    p, is_present = model.layout.p, model.present[s, t] != 0
-    if s < p:
+    discrete, is_present = model.layout.discrete, model.present[u, v] != 0
+    if u < discrete:
         return 0.0
-    open_twins(twins, t - p, model.present)
-    log_ratio = math.log(normaliser_ratio(twins, s - p, is_present, rng))
-    flip_twins(twins, s - p)
+    open_twins(twins, v - discrete, model.present)
+    log_ratio = math.log(normaliser_ratio(twins, u - discrete, is_present, rng))
+    flip_twins(twins, u - discrete)
     close_twins(twins, rng)
     return -log_ratio if is_present else log_ratio
 
 
 @kernel
 def _ends(model: Model, pair: int) -> tuple[int, int]:
-    slot = model.layout.first_gated + model.layout.width * pair
-    return model.layout.first[slot], model.layout.second[slot]
+    return pair_ends(model.layout, model.layout.starts[pair])

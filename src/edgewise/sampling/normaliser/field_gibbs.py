@@ -3,38 +3,37 @@
 import numpy as np
 
 from edgewise.kernels.jit import inline, kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned_zeros
+from edgewise.kernels.structs import Matrix, Scores, Struct, Vector, aligned_zeros
 from edgewise.kernels.vector import add_scaled
-from edgewise.model.discrete.pseudolikelihood import category_sums
+from edgewise.model.discrete.coding import Coding, is_ordered
+from edgewise.model.discrete.pseudolikelihood import category_sums, nominal_shares, work_rows
 
 LANES = 256
 
 
 class Simulator(Struct):
-    categories: Indices
-    centers: Vector
+    coding: Coding
     thresholds: Matrix
     coupling: Matrix
     counter: int = 0  # of the random numbers, so that setting it seeds them
     counts: Matrix  # sums over the states tallied
     products: Matrix  # below the diagonal
-    rest: Vector
+    rests: Matrix  # for each score of one variable
     odds: Vector
     work: Matrix
 
 
-def make_simulator(categories: Indices, centers: Vector, thresholds: Matrix, coupling: Matrix, seed: int) -> Simulator:
+def make_simulator(coding: Coding, thresholds: Matrix, coupling: Matrix, seed: int) -> Simulator:
     return Simulator(
-        categories=categories,
-        centers=centers,
+        coding=coding,
         thresholds=thresholds,
         coupling=coupling,
         counter=seed,
         counts=np.zeros_like(thresholds),
         products=np.zeros_like(coupling),
-        rest=aligned_zeros((LANES,)),
+        rests=aligned_zeros((work_rows(coding), LANES)),
         odds=np.zeros(thresholds.shape[1]),
-        work=aligned_zeros((3, LANES)),
+        work=aligned_zeros((work_rows(coding), LANES)),
     )
 
 
@@ -49,23 +48,53 @@ def _uniform(counter: int) -> float:
 
 @kernel
 def sweep_field(simulator: Simulator, scores: Scores, sweeps: int, tallying: bool) -> None:
-    """Move `scores`, which is variables × `LANES`."""
+    """Move `scores`, which is scores × `LANES`."""
+    coding = simulator.coding
     for _ in range(sweeps):
         for s in range(len(scores)):
-            _draw_variable(simulator, scores, s)
-        for s in range(len(scores) if tallying else 0):
-            _tally_variable(simulator, scores, s)
+            rest = simulator.rests[s - coding.head[s]]
+            rest[:] = 0.0
+            for t in range(len(scores)):
+                if simulator.coupling[s, t] != 0:
+                    add_scaled(rest, 2 * simulator.coupling[s, t], scores[t])
+            if is_ordered(coding, s):
+                _draw_ordered(simulator, scores, s)
+            elif s == coding.stop[s] - 1:
+                _draw_nominal(simulator, scores, coding.head[s])
+        if tallying:
+            for s in range(len(scores)):
+                _tally_variable(simulator, scores, s)
+
+
+def sweep_together(simulator: Simulator, first: Scores, second: Scores, sweeps: int) -> None:
+    """Move two sets of states with the same random numbers, so that they meet once they forget where they began."""
+    counter = simulator.counter
+    for scores in (first, second):
+        simulator.counter = counter
+        sweep_field(simulator, scores, sweeps, False)
 
 
 @kernel
-def _draw_variable(simulator: Simulator, scores: Scores, s: int) -> None:
-    rest, own, size, counter = simulator.rest, scores[s], simulator.categories[s], simulator.counter
-    rest[:] = 0.0
-    for t in range(len(scores)):
-        if simulator.coupling[s, t] != 0:
-            add_scaled(rest, 2 * simulator.coupling[s, t], scores[t])
+def _draw_nominal(simulator: Simulator, scores: Scores, head: int) -> None:
+    coding, work, size, counter = simulator.coding, simulator.work, simulator.coding.categories[head], simulator.counter
+    nominal_shares(coding, head, simulator.thresholds[head, :size], simulator.rests, work)
+    remaining = work[size]
+    for i in range(len(remaining)):
+        remaining[i] = _uniform(counter + i)
+    for c in range(size):  # each category is taken where the ones before it did not use up the random number
+        for s in range(head, coding.stop[head]):
+            own, level = scores[s], np.float32(coding.levels[s, c])
+            for i in range(len(own)):
+                own[i] = level if remaining[i] > 0 else own[i]
+        add_scaled(remaining, -1.0, work[c])
+    simulator.counter += len(remaining)
+
+
+@kernel
+def _draw_ordered(simulator: Simulator, scores: Scores, s: int) -> None:
+    rest, own, size, counter = simulator.rests[0], scores[s], simulator.coding.categories[s], simulator.counter
     category_sums(simulator.thresholds[s, :size], rest, simulator.odds, simulator.work)
-    z, remaining, lowest = simulator.work[0], simulator.work[1], np.float32(-simulator.centers[s])
+    z, remaining, lowest = simulator.work[0], simulator.work[1], np.float32(simulator.coding.levels[s, 0])
     for i in range(len(own)):
         remaining[i] *= _uniform(counter + i)
         own[i] = lowest
@@ -81,8 +110,8 @@ def _draw_variable(simulator: Simulator, scores: Scores, s: int) -> None:
 @kernel
 def _tally_variable(simulator: Simulator, scores: Scores, s: int) -> None:
     own = scores[s]
-    for c in range(simulator.categories[s]):
-        score, count = np.float32(c - simulator.centers[s]), np.float32(0.0)
+    for c in range(simulator.coding.categories[s]):
+        score, count = np.float32(simulator.coding.levels[s, c]), np.float32(0.0)
         for i in range(len(own)):
             count += np.float32(1.0) if own[i] == score else np.float32(0.0)
         simulator.counts[s, c] += count

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgewise.kernels.structs import Vector
 from edgewise.model.density import evaluate
+from edgewise.model.layout import Layout
 from edgewise.model.model import Model, assign_all
 from edgewise.sampling.adaptation.curvature import posed
 from edgewise.sampling.adaptation.guide import prior_curvature
@@ -53,7 +54,8 @@ def warm_up_full(
     chain: Chain, pilot: Chain, centre: Vector, inclusion: Vector, rows: int, window: int, chains: int, watch: Watch
 ) -> Checks:
     """Carry on from a `pilot` under the tempered likelihood, moving the sample's centre until it settles."""
-    model, rng, active = chain.state.model, chain.state.rng, chain.state.model.layout.per_group + inclusion.sum()
+    model, rng = chain.state.model, chain.state.rng
+    active = model.layout.per_group + float(inclusion @ model.layout.lengths) / model.layout.width
     _take_over(chain, pilot)
     if model.layout.first_threshold[-1] + inclusion[_discrete_pairs(model)].sum() > MOST_PARAMETERS_A_ROW * rows:
         raise CheckFailed(f"{rows} rows are too few for about {active:.0f} parameters")
@@ -71,7 +73,7 @@ def warm_up_full(
         with posed(model, centre):
             if (_effective(model) < 0.7 * effective).any() or _mixing_sweeps(simulations) >= MOST_SWEEPS:
                 continue
-        _, distortion = _correct(model, simulations, _probes(draws, len(inclusion), PROBES // 4), 0.05)
+        _, distortion = _correct(model, simulations, _probes(draws, model.layout, PROBES // 4), 0.05)
         _check_distortion(distortion * math.sqrt(size / MOST_STATES) / 2)  # past what the largest sample could mend
         if distortion < 1.3 * wanted or size == MOST_STATES:
             break
@@ -81,7 +83,7 @@ def warm_up_full(
 
     draws = run_window(chain, centre, inclusion, 4 * window, watch)
     check_draws(draws)
-    probes = _probes(draws, len(inclusion), PROBES)
+    probes = _probes(draws, model.layout, PROBES)
     cheap = math.sqrt(sum(group.data.rows for group in model.groups) * model.layout.p / CHEAP_UPDATES)
     shift, distortion = _correct(model, simulations, probes, min(max(cheap, 0.01), POOLED_SHIFT * math.sqrt(chains)))
     _check_distortion(distortion)
@@ -108,8 +110,8 @@ def _sample_size(wanted: float) -> int:
     return int(np.clip(math.ceil(wanted / LEAST_STATES) * LEAST_STATES, LEAST_STATES, MOST_STATES))
 
 
-def _probes(draws: Draws, pairs: int, count: int) -> list[Vector]:
-    return list(draws.parameters(np.linspace(0, len(draws) - 1, count).astype(int), pairs))
+def _probes(draws: Draws, layout: Layout, count: int) -> list[Vector]:
+    return list(draws.parameters(np.linspace(0, len(draws) - 1, count).astype(int), layout))
 
 
 def check_draws(draws: Draws) -> None:
@@ -120,7 +122,7 @@ def check_draws(draws: Draws) -> None:
 
 
 def _discrete_pairs(model: Model) -> np.ndarray:
-    return model.layout.second[model.layout.first_gated :: model.layout.width] < model.layout.p
+    return model.layout.second[model.layout.starts[:-1]] < model.layout.p
 
 
 def _take_over(chain: Chain, pilot: Chain) -> None:

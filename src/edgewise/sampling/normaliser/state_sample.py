@@ -10,7 +10,7 @@ from edgewise.kernels.structs import Matrix, Scores, Vector, aligned
 from edgewise.model.discrete.normaliser import States, make_states, measure_all_moments
 from edgewise.model.discrete.pseudolikelihood import distinct_rows
 from edgewise.model.model import GroupState
-from edgewise.sampling.normaliser.field_gibbs import LANES, Simulator, make_simulator, sweep_field
+from edgewise.sampling.normaliser.field_gibbs import LANES, Simulator, make_simulator, sweep_field, sweep_together
 from edgewise.sampling.run.chain import Watch
 
 MOST_SWEEPS = 2000  # that the field may take to forget where it started
@@ -59,7 +59,7 @@ class FieldSimulation:
         data, pool = self.group.data, []
         shares = (data.counts + 0.5) / data.rows
         # The weights of a binary variable that almost nobody has rest on those few rows, and need more states still.
-        scarce = (self.group.field.categories[:, None] == 2) & (data.counts < 10) & (np.arange(shares.shape[1]) < 2)
+        scarce = (data.coding.categories[:, None] == 2) & (data.counts < 10) & (np.arange(shares.shape[1]) < 2)
         boosted = np.maximum(shares, np.maximum(RAREST_COUNT / (POOL * count), scarce * 0.25 / max(scarce.sum(), 8)))
         thresholds = centre.thresholds + np.log(boosted / shares)
         simulator = self._simulator(thresholds, centre.coupling)
@@ -70,7 +70,7 @@ class FieldSimulation:
                 self._sweep(simulator, tile, burn_in // (8 if visit else 1) + 2, False)
                 pool.append(tile.T.copy())
         states, repeats = distinct_rows(np.vstack(pool))
-        cells = np.arange(len(thresholds)), np.rint(states + data.centers).astype(np.int64)
+        cells = data.coding.heads, data.coding.codes_of(states.T).T
 
         # Errors come from the few states of high leverage, so those are kept and the commonplace ones thinned.
         covariance = data.xx[:-1, :-1] / data.rows + 0.01 * np.eye(len(thresholds))
@@ -79,7 +79,7 @@ class FieldSimulation:
         kept = np.flatnonzero(np.diff(np.floor(np.cumsum([self.rng.random(), *chances]))))
         energy = thresholds[cells].sum(axis=1) + np.einsum("is,is->i", states @ centre.coupling, states)
         base, worth = np.log(repeats / chances) - energy, np.where(chances < 1, 1.0, repeats)
-        return make_states(states[kept].T, base[kept], worth[kept], self.group.field.categories, data.centers)
+        return make_states(states[kept].T, base[kept], worth[kept], data.coding)
 
     def correct(self, probes: list[Probe], tolerance: float, most_updates: float) -> tuple[float, float]:
         """Make the sample's expectations right on average over `probes`, by simulating the field at each.
@@ -119,23 +119,21 @@ class FieldSimulation:
 
     def measure_mixing(self, centre: Probe) -> int:
         """Sweeps until states from opposite ends of the data's main axis, given the same random numbers, agree."""
-        data, categories = self.group.data, self.group.field.categories
+        data = self.group.data
         variances, axes = np.linalg.eigh(data.xx[:-1, :-1] / data.rows)
-        ends = [((sign * axes[:, -1] > 0) * (categories - 1) - data.centers).astype(np.float32) for sign in (1, -1)]
-        high, low = (end[:, None].repeat(LANES, axis=1) for end in ends)
+        high, low = (data.coding.furthest(np.outer(sign * axes[:, -1], np.ones(LANES))) for sign in (1, -1))
         simulator, sweeps = self._simulator(centre.thresholds, centre.coupling), 0
         while sweeps < MOST_SWEEPS and axes[:, -1] @ (high - low).mean(axis=1) > 0.05 * math.sqrt(variances[-1]):
-            step, counter = 1 + sweeps // 10, simulator.counter
-            for tile in (high, low):
-                simulator.counter = counter
-                self._sweep(simulator, tile, step, False)
+            step = 1 + sweeps // 10
+            self.watch()
+            sweep_together(simulator, high, low, step)
             sweeps += step
         self.mixing_sweeps = min(sweeps, MOST_SWEEPS)
         return self.mixing_sweeps
 
     def _simulator(self, thresholds: Matrix, coupling: Matrix) -> Simulator:
         seed = int(self.rng.integers(2**62))
-        return make_simulator(self.group.field.categories, self.group.data.centers, thresholds, coupling, seed)
+        return make_simulator(self.group.data.coding, thresholds, coupling, seed)
 
     def _resample(self, scores: Scores, shares: Vector) -> Scores:
         return aligned(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
@@ -159,12 +157,12 @@ class _Standardiser:
     """Turns errors in the mean statistics into the shifts of the posterior that they cause, in its SDs."""
 
     def __init__(self, group: GroupState, probes: list[Probe]) -> None:
-        states, categories, rows = group.field.states, group.field.categories, group.data.rows
+        states, categories, rows = group.field.states, group.data.coding.categories, group.data.rows
         s, c = np.nonzero(np.arange(1, categories.max()) < categories[:, None])
         strength = np.tril(sum(np.abs(probe.coupling) for probe in probes) + 1e-300, -1).ravel()
         pairs = np.argsort(-strength, kind="stable")[: min(MOST_WATCHED_PAIRS, np.count_nonzero(strength))]
         self.watched = np.concatenate([s * categories.max() + c + 1, states.count_offset.size + pairs])
-        chosen = states.scores[s] == (c + 1 - group.data.centers[s]).astype(np.float32)[:, None]
+        chosen = states.scores[s] == group.data.coding.levels[s, c + 1].astype(np.float32)[:, None]
         statistics = np.vstack(
             [chosen, states.scores[pairs // len(categories)] * states.scores[pairs % len(categories)]]
         )

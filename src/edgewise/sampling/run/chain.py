@@ -36,7 +36,9 @@ class Chain:
         """It starts at the last draw of `after`, or else with no edges."""
         model = make_model(spec, POWERS[likelihood])
         graph_prior = make_graph_prior(spec, model.present, log_correction, rng)
-        twins = make_twins(spec, model.prior, needed=not spec.fixed[spec.layout.p :, spec.layout.p :].all())
+        twins = make_twins(
+            spec, model.prior, needed=not spec.fixed[spec.layout.discrete :, spec.layout.discrete :].all()
+        )
         record = make_record(spec.layout, len(graph_prior.blocks.labels))
         if after is not None:
             _move_to_last(after, model)
@@ -117,4 +119,4 @@ def _move_to_last(draws: Draws, model: Model) -> None:
     u, v = np.transpose(np.triu_indices(len(model.present), 1))[draws.pairs[len(draws.pairs) - draws.counts[-1] :]].T
     model.present[:] = 0
     model.present[u, v] = model.present[v, u] = 1
-    assign_all(model, draws.parameters([len(draws) - 1], len(model.present) * (len(model.present) - 1) // 2)[0])
+    assign_all(model, draws.parameters([len(draws) - 1], model.layout)[0])

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.model.layout import Layout, places_in_runs
 from edgewise.sampling.run.record import STATISTICS, Record
 
 MOST_BATCHES = 16
@@ -18,19 +19,19 @@ class Draws:
     dense: Matrix  # draws × the slots that no indicator gates
     counts: NDArray[np.int64]  # of present edges in each draw
     pairs: NDArray[np.int32]  # those edges, draw after draw
-    values: Matrix  # edges × the slots behind an indicator
+    values: Vector  # the slots that they gate
     statistics: Matrix
     labels: NDArray[np.int16]  # draws × variables, under the block model
 
     @staticmethod
     def take(record: Record) -> "Draws":
         """Empty the record of its draws."""
-        count, record.count = record.count, 0
+        count, filled, record.count, record.filled = record.count, record.filled, 0, 0
         return Draws(
             record.dense[:count].copy(),
             np.diff(record.ends[: count + 1]),
             record.pairs[: record.ends[count]].astype(np.int32),
-            record.values[: record.ends[count]].copy(),
+            record.values[:filled].copy(),
             record.statistics[:count].copy(),
             record.labels[:count].astype(np.int16),
         )
@@ -45,23 +46,41 @@ class Draws:
     def statistic(self, name: str) -> Vector:
         return self.statistics[:, STATISTICS.index(name)]
 
-    def parameters(self, draws: Sequence[int] | NDArray[np.int64], pairs: int) -> Matrix:
+    def gated(self, layout: Layout) -> sparse.csr_array:
+        """Draws × gated slots. Where each edge has one slot, the arrays are not copied."""
+        ends, slots = np.append(0, np.cumsum(self.counts)), self.pairs
+        if len(layout.kind) - layout.first_gated > layout.pairs:
+            lengths = layout.lengths[self.pairs]
+            slots = (layout.starts[self.pairs] - layout.first_gated).repeat(lengths) + places_in_runs(lengths)
+            ends = np.append(0, np.cumsum(lengths))[ends]
+        shape = len(self), len(layout.kind) - layout.first_gated
+        return sparse.csr_array((self.values, slots, ends.astype(np.int32)), shape=shape)  # or SciPy widens `pairs`
+
+    def parameters(self, draws: Sequence[int] | NDArray[np.int64], layout: Layout) -> Matrix:
         """Whole parameter vectors."""
-        ends, gated = np.cumsum(self.counts), np.zeros((len(draws), pairs, self.values.shape[1]))
-        for row, draw in enumerate(draws):
-            entries = slice(ends[draw] - self.counts[draw], ends[draw])
-            gated[row, self.pairs[entries]] = self.values[entries]
-        return np.hstack([self.dense[draws], gated.reshape(len(draws), -1)])
+        return np.hstack([self.dense[draws], self.gated(layout)[draws].toarray()])
 
-    def weights(self, pairs: int, loading: Vector) -> sparse.csr_array:
-        """Draws × pairs. `loading` combines the slots behind an indicator. A single network's arrays are not copied."""
-        values = self.values[:, 0] if loading.tolist() == [1] else self.values @ loading
-        ends = np.append(0, np.cumsum(self.counts)).astype(np.int32)  # or SciPy widens `pairs`
-        return sparse.csr_array((values, self.pairs, ends), shape=(len(self), pairs))
+    def weights(self, layout: Layout, loading: Vector) -> sparse.csr_array:
+        """Draws × pairs: see `pair_weights`."""
+        values = pair_weights(self.values, layout, loading, self.pairs)
+        ends = np.append(0, np.cumsum(self.counts)).astype(np.int32)
+        return sparse.csr_array((values, self.pairs, ends), shape=(len(self), layout.pairs))
 
-    def mean(self, pairs: int) -> Vector:
-        gated = np.column_stack([np.bincount(self.pairs, column, pairs) for column in self.values.T])
-        return np.concatenate([self.dense.mean(axis=0), gated.ravel() / len(self)])
+    def mean(self, layout: Layout) -> Vector:
+        return np.concatenate([self.dense.mean(axis=0), self.gated(layout).sum(axis=0) / len(self)])
+
+
+def pair_weights(slots: Vector, layout: Layout, loading: Vector, pairs: NDArray[np.integer] | slice) -> Vector:
+    """One number for each of `pairs`, from their gated `slots`, end to end. `loading` combines a weight's contrasts.
+
+    The several weights of a pair with a nominal variable give their root mean square, which has no sign.
+    """
+    weights = slots if loading.tolist() == [1] else slots.reshape(-1, layout.width) @ loading
+    if layout.p == layout.discrete or len(weights) == 0:
+        return weights
+    counts = layout.lengths[pairs] // layout.width
+    firsts = np.cumsum(counts) - counts
+    return np.where(counts == 1, weights[firsts], np.sqrt(np.add.reduceat(weights**2, firsts) / counts))
 
 
 @dataclass(eq=False)

@@ -148,9 +148,10 @@ def impute_groups(model: Model, rng: Generator) -> None:
             continue
         if layout.p == 0:
             draw_means(group.network, group.data, group.gaussian.lower, group.gaussian.work[0], rng)
-        impute(group.network, group.data, layout.categories, group.field.threshold_changes, rng)
-        for j in range(layout.q if layout.p == 0 else 0):
-            assign(model, index * layout.per_group + j, group.data.xy[0, j] / group.data.rows)
+        impute(group.network, group.data, rng)
+        if layout.p == 0:
+            for j in range(layout.q):
+                assign(model, index * layout.per_group + j, group.data.xy[0, j] / group.data.rows)
 
 
 @kernel
@@ -158,7 +159,10 @@ def _show_imputed_scores(model: Model) -> None:
     """Copy imputed discrete cells to the pseudolikelihood's rows."""
     for index in range(model.layout.groups):
         data, field = model.groups[index].data, model.groups[index].field
-        for cell in range(0 if field.full else len(data.missing)):
-            row, s = data.missing[cell, 0], data.missing[cell, 1]
-            if s < model.layout.p:
-                field.rows.scores[s, row] = data.x[row, s]
+        if field.full:
+            continue
+        for cell in range(len(data.missing)):
+            row, head = data.missing[cell, 0], data.missing[cell, 1]
+            if head < model.layout.p:
+                for s in range(head, data.coding.stop[head]):
+                    field.rows.scores[s, row] = data.x[row, s]

@@ -23,21 +23,22 @@ class Record(Struct):
     dense: Matrix  # by draw, the slots that no indicator gates
     ends: Indices  # of each draw's edges in `pairs`, after a leading 0
     pairs: Indices
-    values: Matrix
+    values: Vector  # the slots that they gate
+    filled: int = 0  # of `values`
     statistics: Matrix
     labels: IndexMatrix
 
 
 def make_record(layout: Layout, blocks: int) -> Record:
-    pairs = (len(layout.kind) - layout.first_gated) // layout.width
+    pairs, gated = layout.pairs, len(layout.kind) - layout.first_gated
     room = min(pairs * MOST_DRAWS, max(2 * pairs, 2**16))
     return Record(
         masses=np.zeros((pairs, 2)),
-        weight_sums=np.zeros(pairs * layout.width),
+        weight_sums=np.zeros(gated),
         dense=np.zeros((MOST_DRAWS, layout.first_gated)),
         ends=np.zeros(MOST_DRAWS + 1, np.int64),
         pairs=np.zeros(room, np.int64),
-        values=np.zeros((room, layout.width)),
+        values=np.zeros(room * gated // pairs + gated),
         statistics=np.zeros((MOST_DRAWS, len(STATISTICS))),
         labels=np.zeros((MOST_DRAWS, blocks), np.int64),
     )
@@ -52,7 +53,8 @@ def tally(record: Record, pair: int, state: int, flipping: float) -> None:
 
 @kernel
 def has_room(record: Record) -> bool:
-    return record.count < MOST_DRAWS and record.ends[record.count] + len(record.masses) <= len(record.pairs)
+    for_pairs = record.ends[record.count] + len(record.masses) <= len(record.pairs)
+    return record.count < MOST_DRAWS and for_pairs and record.filled + len(record.weight_sums) <= len(record.values)
 
 
 @kernel
@@ -60,11 +62,13 @@ def record_draw(record: Record, model: Model, graph_prior: GraphPrior) -> None:
     layout, draw, size = model.layout, record.count, len(model.present)
     copy(record.dense[draw], model.parameters)
     pair, entry = 0, record.ends[draw]
-    for s in range(size):
-        for is_present in model.present[s, s + 1 :]:
+    for u in range(size):
+        for is_present in model.present[u, u + 1 :]:
             if is_present:
                 record.pairs[entry] = pair
-                copy(record.values[entry], model.parameters[layout.first_gated + layout.width * pair :])
+                for slot in range(layout.starts[pair], layout.starts[pair + 1]):
+                    record.values[record.filled] = model.parameters[slot]
+                    record.filled += 1
                 entry += 1
             pair += 1
     for s, label in enumerate(graph_prior.blocks.labels):

@@ -82,7 +82,7 @@ def carry_on(run: Run, options: RunOptions) -> Run:
 
 
 def _reason(spec: Spec, settings: Settings) -> str:
-    if spec.layout.p < 2 or spec.tables[0].rows == 0:
+    if spec.layout.discrete < 2 or spec.tables[0].rows == 0:
         return "every likelihood is exact here"
     if settings.likelihood in ("pseudo", "tempered"):
         return "as asked"

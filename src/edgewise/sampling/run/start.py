@@ -25,7 +25,7 @@ def state_count(spec: Spec) -> int:
 
 def is_simulated(spec: Spec, settings: Settings) -> bool:
     """Whether the full likelihood would need a simulated normaliser."""
-    if spec.layout.p < 2 or spec.tables[0].rows == 0:
+    if spec.layout.discrete < 2 or spec.tables[0].rows == 0:
         return False
     return settings.normaliser == "simulated" or (
         settings.normaliser == "auto" and state_count(spec) > MOST_SUMMED_STATES
@@ -56,7 +56,7 @@ def start_chain(
     else:
         for group in chain.state.model.groups:
             if group.field.full:
-                group.field.states = all_states(spec.layout.categories, group.data.centers)
+                group.field.states = all_states(group.data.coding)
         warm_up(chain, settings.warmup, watch)
     chain.forget()
     chain.state.model.failures = 0
@@ -67,4 +67,4 @@ def _thin(table: Table, rng: np.random.Generator) -> Table:
     """A pilot needs only to come near, and its pseudolikelihood costs in proportion to the rows."""
     if table.rows <= PILOT_ROWS:
         return table
-    return replace(table, values=table.values[rng.choice(table.rows, PILOT_ROWS, replace=False)], rows=PILOT_ROWS)
+    return table.take(rng.choice(table.rows, PILOT_ROWS, replace=False))
