@@ -58,7 +58,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(folder):
 
 
 def test_the_compile_notice_needs_no_standard_error(tmp_path):
-    code = "import numpy, sys; sys.stderr = None; import edgewise.kernels.vector as v; print(v.total(numpy.ones(3)))"
+    code = "import numpy, sys, edgewise.kernels.vector as v; sys.stderr = None; print(v.total(numpy.ones(3)))"
     shown = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"EDGEWISE_CACHE": str(tmp_path)})
     assert shown.split() == [b"3.0"]
 

@@ -49,7 +49,7 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
     strongest = pairs.loc[pairs.standardized.abs().nlargest(SHOWN_PAIRS).index].drop(
         columns=["weight_sd", "inclusion_mcse", "fragile", "ess", "rhat"]
     )
-    text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes("str")}
+    text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
     text["log_bayes_factor"] = log_factor_text
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
     return [f"{tally} (Bayes factor of 10). The strongest {len(strongest)} of {len(pairs):,}:", table]
