@@ -68,6 +68,7 @@ def test_honest_data_pass(kind, shape, rng):
         ("nr", np.arange(ROWS) + 101, "an ID"),
         ("code", [f"P{row}" for row in range(ROWS)], "200 different texts"),
         ("when", pd.date_range("2020-01-01", periods=ROWS), "dates or times"),
+        ("day", ["01/03/2024", "02/03/2024", "03/03/2024", "04/03/2024 9:30 AM"] * 50, "dates or times"),
         ("start_time", 1.7e9 + np.arange(ROWS) ** 2, "timestamp"),
         ("city", ["Oslo", "Rome", "Bern", "Riga"] * 50, "4 labels in no known order"),
         ("same", 3, "is 3 in all 200 rows"),
@@ -192,3 +193,84 @@ def test_an_impossible_matrix_is_refused(survey):
         load_table([[1, 0.2, 0.1], [0.3, 1, 0.1], [0.1, 0.1, 1]], n=50)
     with pytest.raises(DataError, match="not such a matrix"):
         load_table(survey, n=50)
+
+
+@pytest.mark.parametrize("codes", [[7], [9], [7, 9], [7, 8, 9], [77, 99]])
+@pytest.mark.parametrize("scale", [(1, 2), (0, 3), (1, 5)])
+def test_the_codes_of_health_surveys_are_named(survey, rng, scale, codes):
+    survey["q1"] = rng.integers(scale[0], scale[1] + 1, ROWS)
+    survey.loc[:5, "q1"] = np.resize(codes, 6)
+    with pytest.raises(DataError, match=f"--missing-values q1={','.join(map(str, codes))}\\."):
+        load_table(survey)
+
+
+def test_one_cell_is_enough_where_like_items_show_the_code(survey):
+    survey.loc[0, "q3"] = 7
+    assert not inspect_table(survey).problems
+    survey.loc[:9, ["q1", "q2"]] = 7
+    assert "--missing-values q3=7" in inspect_table(survey).problems[0]
+
+
+@pytest.mark.parametrize("items", [["q1", "q2", "q3", "q4"], ["q2", "q3", "q4"]])
+def test_rows_of_zeros_below_a_scale_are_named(survey, items):
+    survey.loc[:7, items] = 0
+    survey.loc[[50, 60], "q2"] = 0
+    with pytest.raises(DataError, match=f"0: {', '.join(map(repr, items))}\\."):
+        load_table(survey)
+
+
+@pytest.mark.parametrize("shared", [1, 3, 10])
+def test_people_without_any_symptom_are_no_missing_code(rng, shared):
+    scores = (rng.normal(size=(ROWS, 4)) + shared * rng.normal(size=(ROWS, 1))) / np.hypot(1, shared)
+    assert not inspect_table(np.digitize(scores, [-0.3, 0.4, 1.1])).problems
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("id", np.random.default_rng(0).integers(0, 60, ROWS)),
+        ("subject", np.repeat(np.arange(8), 25)),
+        ("Participant", [f"P{row % 10}" for row in range(ROWS)]),
+        ("record_id", np.repeat(np.arange(100), 2)),
+        ("v1", np.repeat(np.arange(40), 5)),
+        ("v1", np.tile(np.arange(100), 2)),
+    ],
+)
+def test_a_repeated_id_is_refused_with_its_remedy(survey, name, cells):
+    with pytest.raises(DataError, match=f"'{name}' looks like a repeated ID.*--cluster {name}"):
+        load_table(survey.assign(**{name: cells}))
+
+
+def test_measurements_that_resemble_ids_or_weights_pass(survey, rng):
+    survey = survey.sort_values("age").assign(party_id=rng.integers(1, 8, ROWS), school=rng.integers(5, 21, ROWS))
+    survey = survey.assign(patient=rng.integers(1, 6, ROWS), weight=rng.normal(70, 9, ROWS), wt=rng.uniform(2, 5, ROWS))
+    assert not inspect_table(survey).problems
+
+
+@pytest.mark.parametrize(("name", "mean"), [("wt", 1), ("weight", 1), ("WTMEC2YR", 4e4), ("sampling_weight", 50)])
+def test_a_likely_weight_is_named(survey, rng, name, mean):
+    with pytest.raises(DataError, match=f"'{name}' looks like a sampling weight.*--sample-weight {name}"):
+        load_table(survey.assign(**{name: rng.gamma(4, mean / 4, ROWS)}))
+
+
+@pytest.mark.parametrize(("total", "decimals"), [(100, 0), (100, 1), (1, 3), (24, 12)])
+@pytest.mark.parametrize(("rows", "parts", "apart"), [(ROWS, 5, False), (ROWS, 5, True), (25, 30, False)])
+def test_shares_of_a_whole_are_refused_together(survey, rng, total, decimals, rows, parts, apart):
+    shares = pd.DataFrame(total * rng.dirichlet(np.full(parts, 0.7), rows)).round(decimals).add_prefix("s")
+    frame = pd.concat([survey.head(rows), shares], axis=1)
+    frame.loc[:2, "q1"] = np.nan
+    (problem,) = inspect_table(frame[rng.permutation(frame.columns)] if apart else frame).problems
+    assert f"add up to {total} " in problem
+    assert set(problem.split("--exclude ")[1].rstrip(".").split(",")) == set(shares)
+
+
+def test_all_the_dummies_of_a_variable_are_refused(survey, rng):
+    with pytest.raises(DataError, match="dummies of one variable"):
+        load_table(survey.join(pd.get_dummies(rng.choice(list("xyz"), ROWS))))
+
+
+def test_a_note_names_a_wild_cell(survey):
+    assert not any("far from" in note for note in load_table(survey).notes)
+    survey.iloc[0] = np.nan
+    survey.loc[17, "age"] = 1987
+    assert any("'age' is 1987 in data row 18" in note for note in load_table(survey).notes)

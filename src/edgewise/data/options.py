@@ -13,7 +13,7 @@ from edgewise.data.limits import check_limit
 from edgewise.data.read.cells import Key, key
 from edgewise.data.read.column import Column, read_column
 from edgewise.data.read.files import open_source
-from edgewise.data.read.source import RawColumn, Reading, Source
+from edgewise.data.read.source import RawColumn, Reading, Source, mark_empty_rows
 from edgewise.data.types import Continuous, VariableType, as_type
 from edgewise.data.wording import listed, refuse
 from edgewise.errors import DataError, unknown
@@ -56,7 +56,10 @@ class DataOptions:
         return None if given is None or name == self.group_column else as_type(given)
 
     def open(self, data: Any) -> Source:
-        return open_source(data, Reading(self.sheet, self.encoding, self.header))
+        source = open_source(data, Reading(self.sheet, self.encoding, self.header))
+        if any("" in (getattr(kind, "categories", None) or ()) for kind in self.named_types.values()):
+            mark_empty_rows(source)
+        return source
 
     def read(self, raw: RawColumn) -> Column:
         kind = self.type_of(raw.name)

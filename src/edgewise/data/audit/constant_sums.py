@@ -97,7 +97,8 @@ def _confirm(parts: Matrix, columns: NDArray[np.int64], width: int) -> ConstantS
     rounding = max(_last_digit(parts) * math.sqrt(len(columns) / 12), 1e-3 * math.sqrt(variances.sum()))
     if sums.std() > 2 * rounding:
         return None
-    return ConstantSum(tuple(columns.tolist()), float(np.median(sums)), len(parts))
+    total = next((whole for whole in (0, 1, 100) if abs(sums.mean() - whole) < sums.std()), np.median(sums))
+    return ConstantSum(tuple(columns.tolist()), float(total), len(parts))
 
 
 def _last_digit(parts: Matrix) -> float:

@@ -29,7 +29,7 @@ def find_missing_codes(columns: Sequence[Column]) -> dict[str, list[float]]:
     scales = [column for column in numeric if 2 < len(column.distinct) <= LONGEST_SCALE]
     for column, code in _codes_that_fill_rows(scales):
         found[column.name].add(code)
-    habits = {_habit(column, found[column.name]) for column in scales if found[column.name]}
+    habits = [_habit(column, found[column.name]) for column in scales if found[column.name]]
     for column in scales:
         found[column.name] |= _codes_of_like_columns(column, habits)
     found |= {column.name: _worded_codes(column) for column in columns if column.labels is not None}
@@ -111,7 +111,7 @@ def _set_apart(codes: list[float], count: int, rest: NDArray[np.float64], extent
     at_edge = int((rest == edge).sum())
     crowded = at_edge >= max(5, len(rest) / 50)  # the end of a scale, not the tail of a count
     if code in (6, 7):
-        return crowded and bool(np.all(steps == 1)) and _ends_short_scale(codes, count, rest, at_edge)
+        return bool(np.all(steps == 1)) and _ends_short_scale(codes, count, rest, at_edge, crowded)
     if code > 0:
         repeated = count >= 3 and len(steps) < 7
         return (gap >= 3 and (crowded or repeated)) or (code == 9 and crowded and at_edge >= 8)
@@ -122,14 +122,17 @@ def _set_apart(codes: list[float], count: int, rest: NDArray[np.float64], extent
     return code == -9 and len(rest) >= 10 and gap > max(3 * tail, extent / 3)
 
 
-def _ends_short_scale(codes: list[float], count: int, rest: NDArray[np.float64], at_edge: int) -> bool:
+def _ends_short_scale(codes: list[float], count: int, rest: NDArray[np.float64], at_edge: int, crowded: bool) -> bool:
     """6 and 7 also end honest scales, so the gap must be one that a smooth fall from `rest` would have filled."""
-    days_a_week = rest[0] == 0 and rest[-1] >= 4 and codes == [7]  # "every day" is common, and "six days" rare
-    if days_a_week or rest[0] not in (0, 1) or count > len(rest):
+    days_a_week = rest[0] == 0 and rest[-1] >= 4 and codes != [7, 9]  # "every day" is common, and "six days" rare
+    if days_a_week or rest[0] not in (0, 1) or (codes == [6] and count < 3):
         return False
-    expected = np.geomspace(at_edge, count / len(codes), round(codes[0] - rest[-1]) + 1)[1:-1].sum()
-    skips_eight = 9 in codes and 8 not in codes
-    return bool(expected > (EXPECTED_IN_GAP / 2 if skips_eight else EXPECTED_IN_GAP))
+    if count > len(rest) * (MOST_WITHOUT_ANSWER if codes[0] - rest[-1] < 3 else 1):
+        return False
+    expected = np.geomspace(at_edge, count, round(codes[0] - rest[-1]) + 1)[1:-1].sum()
+    if codes == [7, 9]:  # 8 is a second gap
+        return bool(expected > EXPECTED_IN_GAP / 2 or (count >= 3 and codes[0] - rest[-1] >= 4))
+    return bool(expected > EXPECTED_IN_GAP and (crowded or count >= 5))
 
 
 def _habit(column: Column, codes: set[float]) -> tuple[float, float, frozenset[float]]:
@@ -138,9 +141,11 @@ def _habit(column: Column, codes: set[float]) -> tuple[float, float, frozenset[f
     return rest[0], rest[-1], frozenset(codes)
 
 
-def _codes_of_like_columns(column: Column, habits: set[tuple[float, float, frozenset[float]]]) -> set[float]:
+def _codes_of_like_columns(column: Column, habits: list[tuple[float, float, frozenset[float]]]) -> set[float]:
     """Once some items of a scale show their codes, a single cell is enough in another."""
-    for low, high in sorted({habit[:2] for habit in habits}):
+    for (low, high), items in Counter(habit[:2] for habit in habits).items():
+        if items == 1 and high - low > 2:  # one column's gap in a longer scale may be chance
+            continue
         codes = {
             code for *ends, own in habits if ends == [low, high] for code in own if not low - 1 <= code <= high + 1
         }

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from edgewise.data.audit.wild_values import wild_cells
 from edgewise.data.coding import MOST_INFERRED_STEPS
 from edgewise.data.read.column import Column
 from edgewise.data.table import Variable
@@ -25,6 +26,8 @@ def coding_remarks(column: Column, variable: Variable, *, inferred: bool) -> Ite
     name, categories = shown(column.name), variable.categories
     if column.marked:
         yield "Treated as missing, as asked: {}.", f"{name} ({counted(column.marked, 'cell')})"
+    for cell in () if variable.discrete else wild_cells(column):
+        yield "Check what lies far from the rest of its column: {}.", cell
     if len(categories) == 2 and column.labels is not None:
         yield "Coded as binary: {}.", f"{name} ({shown(categories[0])} = 0, {shown(categories[1])} = 1)"
     if inferred and variable.nominal:

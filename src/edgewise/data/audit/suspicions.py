@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgewise.data.answers import means_no_answer
 from edgewise.data.audit.missing_codes import LONG_CODES, LONGEST_SCALE, find_missing_codes
-from edgewise.data.problems import ColumnError, likely_missing, unusable
+from edgewise.data.problems import ColumnError, holds_dates, likely_missing, unusable
 from edgewise.data.read.cells import plain
 from edgewise.data.read.column import Column
 from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_pass, to_type
@@ -23,6 +23,7 @@ UNIT_NAME = re.compile(  # these may also name a measurement, such as years of s
     r"[\W_]?(id|n[or]|code)?"
 )
 TIME_NAME = re.compile(r"(?i).*(date|time|created|submitted).*")
+WRITTEN_DATE = re.compile(r"(?i)(\d{1,4}[-/.](\d\d?|[a-z]{3})[-/.]\d{1,4}|\d\d?:\d\d)([ T:][\d:.+ z-]*([ap]m)?)?")
 NO_NAME = re.compile(r"|Unnamed: \d+|\.\.\.\d+")
 ROW_NUMBER_NAME = re.compile(r"X(\.\d)?|(?i:index|seqn|level_0|row[ ._]?(names?|n[or]|number)?)|#")
 SAMPLING_WEIGHT_NAME = re.compile(
@@ -48,6 +49,8 @@ def looks_like_repeated_id(column: Column) -> bool:
     """Whether the column, of numbers or text, seems to say which rows come from the same person or cluster."""
     rows, ids = len(column.observed), len(column.distinct)
     if ids < 4 or rows - ids < FEWEST_REPEATS * rows or not _whole(column) or column.ordered:
+        return False
+    if _is_timestamp(column) or _is_written_date(column):
         return False
     many = ids > LONGEST_SCALE
     in_runs = np.count_nonzero(np.diff(column.observed)) + 1 == ids
@@ -88,13 +91,15 @@ def _doubt(column: Column, codes: list[float] | None) -> ColumnError | None:
             f"Column {name!r} {why}. To weight the rows by it, pass {to_pass('sample_weight', name)}. To fit without "
             f"weights, pass {to_exclude(name)}. If it is a measurement, pass {to_type(name, 'continuous')}."
         )
-    if looks_like_repeated_id(column) and not _is_timestamp(column):
+    if looks_like_repeated_id(column):
         return ColumnError(
             f"Column {name!r} looks like a repeated ID: {len(column.distinct):,} values in "
             f"{counted(len(column.observed), 'row')}. Rows that share one are not independent, and would give false "
             f"edges. Pass {to_pass('cluster', name)}. "
             f"If it is a measurement, pass {to_type(name, 'continuous' if column.labels is None else 'nominal')}."
         )
+    if _is_written_date(column):
+        return holds_dates(name)
     if codes:
         return _missing_code_error(column, codes)
     if column.labels is None and (_is_timestamp(column) or _is_id(column)):
@@ -140,6 +145,12 @@ def _is_timestamp(column: Column) -> bool:
     low, high = column.distinct[[0, -1]]
     ranges = ((19000101, 21001231), (5e8, 3e9), (5e11, 3e12))  # yyyymmdd, and Unix seconds or milliseconds
     return any(first <= low and high <= last for first, last in ranges) and bool(TIME_NAME.fullmatch(column.name))
+
+
+def _is_written_date(column: Column) -> bool:
+    """Two dates are two occasions, which make a binary variable."""
+    labels = () if column.ordered else column.labels or ()
+    return len(labels) > 2 and all(WRITTEN_DATE.fullmatch(str(label)) for label in labels)
 
 
 def _is_id(column: Column) -> bool:

@@ -14,18 +14,17 @@ GAP = 2.0  # before a wild value, in ranges of the others
 LOG_GAP = 0.6  # the same for logarithms, since a skewed column has wide gaps in its tail
 
 
-def wild_cells(column: Column, positions: NDArray[np.int64]) -> list[str]:
-    """Each wild value with its column and first row. `positions` are those of the column's rows in the data."""
+def wild_cells(column: Column) -> list[str]:
+    """Each wild value with its column and first row."""
     if column.labels is not None or len(column.observed) < FEWEST_ROWS:
         return []
     wild = [*_beyond_gap(column.distinct), *(-value for value in _beyond_gap(-column.distinct[::-1]))]
     rows = [np.flatnonzero(column.values == value) for value in wild]
     if sum(map(len, rows)) > max(MOST_WILD, len(column.observed) / 50):
         return []
-    return [
-        f"{shown(column.name)} is {plain(value)} in data row {positions[where[0]] + 1}"
-        for value, where in zip(wild, rows, strict=True)
-    ]
+    firsts = [where[0] if column.positions is None else column.positions[where[0]] for where in rows]
+    name = shown(column.name)
+    return [f"{name} is {plain(value)} in data row {row + 1}" for value, row in zip(wild, firsts, strict=True)]
 
 
 def _beyond_gap(distinct: NDArray[np.float64]) -> list[float]:

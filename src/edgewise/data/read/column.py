@@ -34,6 +34,7 @@ class Column:
     marked: int = 0  # cells that the user's missing codes removed
     is_weight: bool = False  # the source says that its rows are weighted by this column
     nominal: bool = False  # the source's value labels name categories in no order
+    positions: NDArray[np.int64] | None = None  # of the rows among those given, once some are left out
 
     @cached_property
     def observed(self) -> NDArray[np.float64]:
@@ -49,7 +50,7 @@ class Column:
         return plain(value) if self.labels is None else self.labels[int(value)]
 
     def take(self, rows: NDArray[np.int64]) -> "Column":
-        return self if len(rows) == len(self.values) else replace(self, values=self.values[rows])
+        return self if len(rows) == len(self.values) else replace(self, values=self.values[rows], positions=rows)
 
 
 def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collection[Key] = ()) -> Column:
@@ -60,7 +61,9 @@ def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collecti
         return Column(raw.name, raw.cells.to_numpy(dtype=float), (False, True))
     if "" in answers:  # a blank is a category, as an empty tick box is
         cells = pd.Series(raw.cells).astype(object)
-        column = _read_labels(replace(raw, cells=cells.where(cells.notna(), "")), missing, answers)
+        cells = cells.where(cells.notna(), "")
+        cells = cells if raw.nobody is None else cells.mask(raw.nobody)
+        column = _read_labels(replace(raw, cells=cells), missing, answers)
     elif (numbers := _as_numbers(raw)) is not None:
         column = Column(raw.name, numbers, value_labels=raw.value_labels, label=raw.label)
     else:

@@ -1,7 +1,7 @@
 """R's .rds and .RData files: a data frame or a matrix, with its factors, dates and the labels that haven keeps."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from edgewise.errors import DataError
 
 DATE_CLASSES = ("Date", "POSIXct", "POSIXlt", "difftime", "yearmon", "yearqtr")
 SERIALIZED = (b"X\n", b"A\n", b"A\r", b"B\n", b"RDX", b"RDA", b"RDB")  # how an unpacked file starts
+_DATES = object()  # stands for a column of dates, whose values are never needed
 
 
 def read_r(content: bytes, reading: Reading) -> Source:
@@ -28,20 +29,37 @@ def read_r(content: bytes, reading: Reading) -> Source:
         name: _bounded(expand) if name.startswith(b"compact") else expand
         for name, expand in rdata.parser.DEFAULT_ALTREP_MAP.items()
     }
+    convert = rdata.conversion.SimpleConverter(classes, default_encoding=reading.encoding or "utf-8").convert
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # one for each class that the library does not know, such as a tibble's
-        parsed = rdata.parser.parse_data(content, altrep_constructor_dict=compact)
-        saved = rdata.conversion.convert(parsed, classes, default_encoding=reading.encoding or "utf-8")
-    objects = {str(name): each for name, each in saved.items()} if isinstance(saved, Mapping) else {"": saved}
-    tables = {name: each for name, each in objects.items() if isinstance(each, Source) or getattr(each, "ndim", 0) == 2}
-    if not tables:
-        raise DataError("The file holds no data frame and no matrix.")
-    table = tables[choose_part("table", list(tables), reading.sheet)]
-    if isinstance(table, Source):
-        return table
-    names = table.coords.get(table.dims[1]) if hasattr(table, "coords") and table.dims[1] in table.coords else None
+        parsed = rdata.parser.parse_data(content, altrep_constructor_dict=compact).object
+        is_workspace = content.startswith(b"RD")
+        objects = {str(convert(tag)): each for tag, each in _pairs(parsed)} if is_workspace else {"": parsed}
+        # Only tables are converted: a workspace also holds functions and models, which the library may not know.
+        tables = [name for name, each in objects.items() if _is_table(each, convert)]
+        name = choose_part("table", tables, reading.sheet)
+        table = convert(objects[name])
+    return table if isinstance(table, Source) else _matrix(table)
+
+
+def _pairs(node: Any) -> Iterator[tuple[Any, Any]]:
+    """The names and values in one of R's linked lists."""
+    while node is not None and node.info.type.name == "LIST":
+        yield node.tag, node.value[0]
+        node = node.value[1]
+
+
+def _is_table(parsed: Any, convert: Callable[[Any], Any]) -> bool:
+    attributes = {str(convert(tag)): value for tag, value in _pairs(parsed.attributes)}
+    if "class" in attributes:
+        return "data.frame" in convert(attributes["class"])
+    return "dim" in attributes and len(convert(attributes["dim"])) == 2
+
+
+def _matrix(table: Any) -> Source:
+    has_names = hasattr(table, "coords") and table.dims[1] in table.coords  # then it is an xarray
     cells = np.ma.filled(table.astype(float), np.nan) if np.ma.isMaskedArray(table) else np.asarray(table)
-    return from_frame(pd.DataFrame(cells, columns=None if names is None else names.to_numpy()))
+    return from_frame(pd.DataFrame(cells, columns=table.coords[table.dims[1]].to_numpy() if has_names else None))
 
 
 def _bounded(expand: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -83,9 +101,6 @@ def _series(cells: Any) -> pd.Series:
     is_logical = cells.dtype == bool
     series = pd.Series(cells.ravel() if isinstance(cells, np.ndarray) else np.ravel(cells.to_numpy()))
     return series.astype("boolean") if is_logical else series
-
-
-_DATES = object()
 
 
 def _dates(cells: Any, attributes: Mapping[str, Any]) -> object:

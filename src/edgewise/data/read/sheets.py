@@ -37,12 +37,13 @@ def read_workbook(content: bytes, suffix: str, reading: Reading) -> Source:
         candidates = (
             workbook.visible if reading.sheet is None else [choose_part("sheet", workbook.names, reading.sheet)]
         )
-        for name in sorted(candidates or workbook.names, key=lambda name: bool(ABOUT_THE_DATA.fullmatch(name))):
+        candidates = sorted(candidates or workbook.names, key=lambda name: bool(ABOUT_THE_DATA.fullmatch(name)))
+        for name in candidates:
             rows = _filled_rows(workbook.rows(name))
             if sum(_width(row) > 1 for row in rows if row) > 2:  # more than a cover page
                 break
         source = _as_table(rows, workbook.markup(name), reading.header)
-    if reading.sheet is None and (others := [other for other in workbook.visible if other != name]):
+    if others := [other for other in candidates if other != name]:
         source.notes.append(f"Read the sheet {name!r}, and not {listed(others)}.")
         source.notes.append(f"To read another sheet, pass {to_pass('sheet', others[0])}.")
     return source

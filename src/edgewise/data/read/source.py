@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from edgewise.data.limits import check_shape
 from edgewise.data.problems import ColumnError
 from edgewise.data.wording import listed, to_pass
 from edgewise.errors import DataError, whole
+
+NEARLY_EVERYONE = 0.9
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class RawColumn:
     is_weight: bool = False  # the file says that its rows are weighted by this column
     nominal: bool = False  # the file's value labels name categories in no order
     fault: ColumnError | None = None  # why the cells cannot be used, which matters only if the column is chosen
+    nobody: NDArray[np.bool_] | None = None  # the rows in which a blank is no answer, since they are no person's
 
 
 @dataclass
@@ -65,6 +69,17 @@ def choose_part(what: str, names: list[str], wanted: str | None) -> str:
     if not alike:
         raise DataError(f"The file has no {what} named {wanted!r}, only {listed(names, 20)}.")
     return wanted if wanted in alike else alike[0]
+
+
+def mark_empty_rows(source: Source) -> None:
+    """Tell a spreadsheet's empty rows from people who ticked nothing, by a column that nearly everyone answered."""
+    texts = [pd.Series(raw.cells).astype("str").fillna("").str.strip() for raw in source.columns]
+    filled = np.array([text != "" for text in texts])
+    someone = filled.any(axis=0)
+    shares = filled.sum(axis=1) / max(someone.sum(), 1)
+    if any(share > NEARLY_EVERYONE and text[someone].nunique() > 2 for share, text in zip(shares, texts, strict=True)):
+        for raw in source.columns:
+            raw.nobody = ~someone
 
 
 def from_frame(frame: pd.DataFrame) -> Source:
