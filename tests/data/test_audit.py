@@ -70,7 +70,6 @@ def test_honest_data_pass(kind, shape, rng):
         ("when", pd.date_range("2020-01-01", periods=ROWS), "dates or times"),
         ("day", ["01/03/2024", "02/03/2024", "03/03/2024", "04/03/2024 9:30 AM"] * 50, "dates or times"),
         ("start_time", 1.7e9 + np.arange(ROWS) ** 2, "timestamp"),
-        ("city", ["Oslo", "Rome", "Bern", "Riga"] * 50, "4 labels in no known order"),
         ("same", 3, "is 3 in all 200 rows"),
         ("blank", np.nan, "has no values"),
     ],
@@ -134,7 +133,7 @@ def test_all_problems_come_at_once(survey):
 
 def test_control_characters_do_not_reach_a_message(survey):
     with pytest.raises(DataError) as refusal:
-        load_table(survey.assign(**{"a\x1b[2J\n": ["x\x07", "y", "z", "z"] * 50}))
+        load_table(survey.assign(**{"a\x1b[2J\n": [f"x\x07{row}" for row in range(ROWS)]}))
     assert str(refusal.value).isprintable()
 
 

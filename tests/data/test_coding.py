@@ -61,12 +61,12 @@ def test_listed_categories_are_one_step_apart_even_from_a_flag():
 
 
 def test_text_answers_need_their_order():
-    answers = ["often", "never", "Sometimes ", "never"]
+    answers, order = ["gold", "bronze", "Silver ", "bronze"], ["bronze", "silver", "gold"]
     with pytest.raises(DataError, match="--order x="):
         load_column(answers)
     with pytest.raises(DataError, match="no known order"):
         load_column(pd.Categorical(answers), "ordinal")
-    assert load_column(answers, Ordinal(OFTEN))[1] == [2, 0, 1, 0]
+    assert load_column(answers, Ordinal(order))[1] == [2, 0, 1, 0]
 
 
 @pytest.mark.parametrize("order", [OFTEN, [3, 2, 1], [1, 2, 3], ["3", "2", "many"]])

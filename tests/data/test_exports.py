@@ -97,7 +97,7 @@ def test_blank_tick_boxes_can_be_read_as_not_ticked(save, name, tick):
     assert follow_hint(path, "--order") == dict.fromkeys(ITEMS, f"'', '{tick}'")
     table = load_table(path, types=Ordinal(["", tick]))
     np.testing.assert_array_equal(table.values, ticked)
-    np.testing.assert_array_equal(encode(path, table.variables), ticked)
+    np.testing.assert_array_equal(encode(path, table), ticked)
 
 
 def test_empty_rows_below_a_table_are_not_people_who_ticked_nothing(save):
@@ -262,3 +262,15 @@ def test_spss_names_are_nominal_and_its_ratings_are_not(labels, measure, kind, t
 def test_value_labels_show_a_code_next_to_the_scale(code, label, tmp_path):
     with pytest.raises(DataError, match=f"'x' has {code} in 10 cells"):
         load_spss(tmp_path, [1, 2, 3, code], {1: "low", 2: "medium", 3: "high"} | label)
+
+
+def test_new_rows_may_hold_a_files_codes_or_its_labels(tmp_path):
+    regions, path = {1: "north", 2: "south", 3: "east"}, tmp_path / "t.sav"
+    frame = pd.DataFrame({"region": [2, 2, 2, 1, 1, 3, 99] * 3, "votes": [1, 2, 1] * 7})
+    labels = {"region": regions, "votes": {1: "Yes", 2: "No"}}
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, missing_ranges={"region": [98, 99]})
+    table = load_table(path, missing_values={"votes": [9]})
+    assert (table.variables[0].categories, high_label(table.variables[1])) == (("south", "north", "east"), "No")
+    np.testing.assert_array_equal(encode(path, table), table.values)
+    new = encode({"region": [1, "east", 98], "votes": ["no", 1, 9]}, table)
+    np.testing.assert_array_equal(new, [[1, 1], [2, 0], [np.nan, np.nan]])

@@ -38,7 +38,8 @@ def frames(draw):
 
 
 def assert_sound(table):
-    assert np.array_equal(np.isfinite(table.scores()), ~np.isnan(table.values))
+    for span, values in zip(table.spans, table.values.T, strict=True):
+        assert np.array_equal(np.isfinite(table.scores()[:, span]).all(axis=1), ~np.isnan(values))
     for variable, values in zip(table.variables, table.values.T, strict=True):
         assert 0 < variable.scale < np.inf
         json.dumps(variable.categories, allow_nan=False)

@@ -28,7 +28,7 @@ SampleSize = Annotated[int | None, Option("--n", metavar="N", help="The sample s
 class DataFlags:
     columns: Annotated[Texts, Option(metavar="A,B", help="Use only these columns.")] = None
     exclude: Annotated[Texts, Option(metavar="A,B", help="Leave these columns out.")] = None
-    type: Annotated[Texts, Option(metavar="[NAME=]TYPE", help="ordinal, binary or continuous.")] = None
+    type: Annotated[Texts, Option(metavar="[NAME=]TYPE", help="ordinal, binary, nominal or continuous.")] = None
     order: Annotated[Texts, Option(metavar="[NAME=]LOW,MID,HIGH", help="The categories, lowest first.")] = None
     baseline: Annotated[Texts, Option(metavar="[NAME=]VALUE", help="Blume-Capel, around this category.")] = None
     missing: Annotated[Literal["impute", "drop"], Option(help="Impute missing cells, or drop their rows.")] = "impute"

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from edgewise.data.audit.suspicions import scale_codes
 from edgewise.data.limits import LIMITS, check_limit
-from edgewise.data.read.cells import key, plain
+from edgewise.data.problems import unusable
+from edgewise.data.read.cells import Key, key, plain
 from edgewise.data.read.column import LARGEST, Column
+from edgewise.data.scales import category_names, labelled_steps, one_value, worded_steps
 from edgewise.data.table import Category, Variable
 from edgewise.data.types import Binary, BlumeCapel, Continuous, Nominal, Ordinal, VariableType, is_fixed
 from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, to_order, to_type
@@ -18,28 +20,25 @@ from edgewise.errors import DataError
 
 MOST_INFERRED_STEPS = 12
 MOST_INFERRED_LABELS = 20  # of a nominal variable
-NEGATIONS = {"no", "n", "nein", "non", "nee", "nej", "none", "never", "absent", "disagree", "incorrect"}
 
 
 def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, NDArray[np.float64]]:
     """The variable that a column is, under the user's type or the inferred one, and its coded values."""
     if len(column.distinct) < 2 and not is_fixed(kind):
-        raise DataError(
-            f"Column {column.name!r} is {column.answer(column.distinct[0])!r} in all "
-            f"{counted(len(column.observed), 'row')} that are used and have a value. "
-            f"Leave it out with {to_exclude(column.name)}."
-        )
+        raise one_value(column)
     categories: Sequence[Any] | None = None
     if isinstance(kind, Nominal) and not is_fixed(kind) and len(column.distinct) > 2:
-        categories = [column.answer(value) for value in column.distinct]
+        categories = category_names(column)
     elif kind is None and _has_no_order(column):
-        kind, categories = Nominal(), [column.answer(value) for value in column.distinct]
+        kind, categories = Nominal(), category_names(column)
     elif not isinstance(kind, Continuous):
         categories = kind.categories if kind and is_fixed(kind) else _learn_categories(column, kind)
     if column.labels is None and categories and all(isinstance(key(c), float) for c in categories):
         categories = [key(c) if isinstance(c, str) else c for c in categories]  # flags give numbers as text
     kind = kind or (Ordinal() if categories else Continuous())
     variable = declare(column.name, kind, categories, column.label)
+    value_labels = tuple((code, text) for code, text in column.value_labels.items() if text and variable.discrete)
+    variable = replace(variable, missing_codes=column.missing_codes, value_labels=value_labels)
     if variable.nominal:
         variable = _commonest_first(variable, code_values(column, variable))
     values = code_values(column, variable)
@@ -81,6 +80,10 @@ def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
             f"Correct that, or leave it out with {to_exclude(column.name)}."
         )
     step_of = {key(category): step for step, category in enumerate(variable.categories)}
+    # A code and its label are two ways to write one category.
+    synonyms = [(code, word) for code, text in variable.value_labels if isinstance(word := key(text), str)]
+    pairs: list[tuple[Key, Key]] = [*synonyms, *((word, code) for code, word in synonyms)]
+    step_of = {other: step_of[known] for known, other in pairs if known in step_of} | step_of
     meanings = column.distinct.tolist() if column.labels is None else [key(column.answer(v)) for v in column.distinct]
     steps = np.array([*(step_of.get(meaning, np.nan) for meaning in meanings), np.nan])
     if len(others := column.distinct[np.isnan(steps[:-1])]):
@@ -127,10 +130,12 @@ def regular_grid(codes: NDArray[np.float64], most: int) -> list[Category] | None
 
 
 def _has_no_order(column: Column) -> bool:
-    """Whether it is text with a few labels that recur. Taking those as nominal assumes nothing."""
+    """Whether it has a few labels that recur, and make no known scale. Taking those as nominal assumes nothing."""
     count = len(column.distinct)
-    is_text = column.labels is not None and not column.ordered
-    return is_text and 2 < count <= min(MOST_INFERRED_LABELS, len(column.observed) / 2)
+    if column.labels is None:
+        return column.nominal and count > 2 and all(code in column.value_labels for code in column.distinct.tolist())
+    recur = 2 < count <= min(MOST_INFERRED_LABELS, len(column.observed) / 2)
+    return recur and not column.ordered and worded_steps(column) is None
 
 
 def _commonest_first(variable: Variable, steps: NDArray[np.float64]) -> Variable:
@@ -157,6 +162,8 @@ def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | Nominal | Non
     if column.labels is not None:
         return column.labels if column.ordered and not isinstance(kind, Binary | Nominal) else _order_labels(column)
     most = LIMITS["categories"] if kind or column.ordered else MOST_INFERRED_STEPS
+    if not isinstance(kind, Binary | Nominal) and (steps := labelled_steps(column)) and len(steps) <= most:
+        return steps
     codes = column.distinct if isinstance(kind, Binary | Nominal) else scale_codes(column)
     grid = regular_grid(codes, most) or regular_grid(column.distinct, most)
     if grid is None and column.ordered:
@@ -171,19 +178,21 @@ def _learn_categories(column: Column, kind: Ordinal | BlumeCapel | Nominal | Non
 
 
 def _order_labels(column: Column) -> list[Category]:
-    """Two labels may go in either order. More would need an order that only the user knows."""
+    """Two labels may go in either order. More need an order that their words or the user must give."""
     name, labels = column.name, [column.answer(value) for value in column.distinct]
-    if len(labels) == 2:
-        return (
-            labels if column.ordered else sorted(labels, key=lambda text: (key(text) not in NEGATIONS, str(key(text))))
-        )
+    if len(labels) == 2 and column.ordered:
+        return labels
+    if steps := worded_steps(column):
+        return steps
     if len(labels) <= MOST_INFERRED_STEPS:
         raise DataError(
             f"Column {name!r} has {len(labels)} labels in no known order: {listed(labels, 12)}. If they have an order, "
             f"pass {to_order(name)}. If not, pass {to_type(name, 'nominal')}."
         )
-    raise DataError(
-        f"Column {name!r} holds {len(labels):,} different texts ({listed(labels, 3)}), as an ID, a timestamp, "
-        f"free text or numbers with units would. Leave it out with {to_exclude(name)}, or make it plain numbers. "
-        f"If they are categories, pass {to_type(name, 'nominal')}, or give their order with {to_order(name)}."
+    raise unusable(
+        name,
+        "IDs, dates or free text",
+        f"holds {len(labels):,} different texts ({listed(labels, 3)}), as an ID, a timestamp, free text or numbers "
+        "with units would",
+        f"If they are categories, pass {to_type(name, 'nominal')}, or give their order with {to_order(name)}.",
     )

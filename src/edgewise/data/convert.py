@@ -12,15 +12,16 @@ from edgewise.data.coding import code_values
 from edgewise.data.read.cells import key
 from edgewise.data.read.column import read_column
 from edgewise.data.read.files import open_source
+from edgewise.data.read.source import AS_FOUND, Reading
 from edgewise.data.table import Table, Variable
 from edgewise.data.wording import refuse
 from edgewise.errors import DataError
 
 
-def encode(data: Any, table: Table) -> NDArray[np.float64]:
+def encode(data: Any, table: Table, reading: Reading = AS_FOUND) -> NDArray[np.float64]:
     """New rows as steps and values, NaN where missing. Columns are found by name, and an array's by position."""
     variables = table.variables
-    source = open_source(_as_rows(data, list(dict.fromkeys(table.names))))
+    source = open_source(_as_rows(data, list(dict.fromkeys(table.names))), reading)
     values = np.empty((source.rows, len(variables)))
     problems = []
     for position, variable in enumerate(variables):
@@ -30,7 +31,7 @@ def encode(data: Any, table: Table) -> NDArray[np.float64]:
                 raise DataError(
                     f"The new rows have {len(named) or 'no'} columns named {variable.name!r}, and need one."
                 )
-            answers = {key(category) for category in variable.categories}
+            answers = {key(category) for category in (*variable.categories, *dict(variable.value_labels).values())}
             column = read_column(named[0], variable.missing_codes, answers)
             values[:, position] = code_values(column, variable)
         except DataError as error:

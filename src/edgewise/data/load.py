@@ -13,6 +13,7 @@ from edgewise.data.convert import decode, encode
 from edgewise.data.groups import split_groups
 from edgewise.data.limits import check_limit
 from edgewise.data.options import DataOptions
+from edgewise.data.scales import high_label
 from edgewise.data.table import Table, Variable
 from edgewise.data.types import Binary, Continuous, as_type
 from edgewise.data.wording import listed, refuse, shown
@@ -105,4 +106,5 @@ def _describe(variable: Variable | None) -> tuple[str, str]:
     categories = variable.categories
     if variable.kind == "blume-capel":
         return variable.kind, f"{listed(categories, 12)}; baseline {shown(categories[variable.baseline])}"
-    return variable.type_name, listed(categories, 12)
+    high = high_label(variable)
+    return variable.type_name, listed(categories, 12) + (f"; {shown(high)} is high" if high else "")

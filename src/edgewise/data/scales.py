@@ -2,6 +2,7 @@
 
 from edgewise.data.answers import natural_order
 from edgewise.data.audit.suspicions import scale_codes
+from edgewise.data.limits import LIMITS
 from edgewise.data.problems import ColumnError, tick_or_blank, unusable
 from edgewise.data.read.cells import key, plain
 from edgewise.data.read.column import Column
@@ -14,7 +15,7 @@ NEGATIONS = {"no", "n", "nein", "non", "nee", "nej", "none", "never", "absent", 
 def worded_steps(column: Column) -> list[Category] | None:
     """A column of text from its lowest answer to its highest, if it has two or they make a known scale."""
     labels = [column.answer(value) for value in column.distinct]
-    if order := natural_order(labels):
+    if len(labels) <= LIMITS["categories"] and (order := natural_order(labels)):
         return [labels[position] for position in order]
     if len(labels) == 2:
         return sorted(labels, key=lambda text: (key(text) not in NEGATIONS, str(key(text))))
@@ -24,7 +25,9 @@ def worded_steps(column: Column) -> list[Category] | None:
 def labelled_steps(column: Column) -> list[Category] | None:
     """The codes of a scale in which every answer has a label. They are one step apart, whatever their numbers."""
     labels = column.value_labels
-    if column.ordered or len(labels) < 2 or not all(labels.get(code) for code in column.distinct.tolist()):
+    if column.ordered or not 2 <= len(labels) <= LIMITS["categories"]:
+        return None
+    if not all(labels.get(code) for code in column.distinct.tolist()):
         return None
     codes = scale_codes(column).tolist()
     order = natural_order([labels[code] for code in codes])
@@ -34,12 +37,22 @@ def labelled_steps(column: Column) -> list[Category] | None:
     return [plain(code) for code in codes]
 
 
+def category_names(column: Column) -> list[Category]:
+    """A nominal column's answers, by their value labels if each has its own."""
+    codes = column.distinct.tolist()
+    names = [column.value_labels.get(code, "").strip() for code in codes]
+    words = {word for name in names if name and isinstance(word := key(name), str)}
+    return list(names) if len(words) == len(codes) else [column.answer(code) for code in codes]
+
+
 def high_label(variable: Variable) -> str:
     """The answer that a binary variable's signs refer to, where a reader could not tell. Otherwise empty."""
-    categories = variable.categories
-    if variable.type_name != "binary" or not any(isinstance(category, str) for category in categories):
+    if variable.type_name != "binary":
         return ""
-    return "" if natural_order(categories) == [0, 1] or categories[0] == "" else str(categories[1])
+    words: dict[object, str] = dict(variable.value_labels)
+    low, high = (words.get(category, category) for category in variable.categories)
+    is_evident = not isinstance(high, str) or low == "" or natural_order([low, high]) == [0, 1]
+    return "" if is_evident else str(high)
 
 
 def one_value(column: Column) -> ColumnError:

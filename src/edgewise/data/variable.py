@@ -38,6 +38,7 @@ class Variable:
     center: float = 0.0  # mean and SD (n − 1) of the steps or of the values, unless the user fixed them
     scale: float = 1.0
     label: str = ""
+    value_labels: tuple[tuple[float, str], ...] = ()  # codes and their words, from a statistics program's file
     missing_codes: tuple[float | str, ...] = ()  # that stood for no answer, and so will in new rows
     shares: tuple[float, ...] = ()  # of a nominal variable's categories, the commonest first
     margin: Margin | None = None  # of a continuous variable that is transformed

@@ -28,12 +28,16 @@ def coding_remarks(column: Column, variable: Variable, *, inferred: bool) -> Ite
         yield "Treated as missing, as asked: {}.", f"{name} ({counted(column.marked, 'cell')})"
     for cell in () if variable.discrete else wild_cells(column):
         yield "Check what lies far from the rest of its column: {}.", cell
-    if len(categories) == 2 and column.labels is not None:
-        yield "Coded as binary: {}.", f"{name} ({shown(categories[0])} = 0, {shown(categories[1])} = 1)"
+    if len(categories) == 2 and (column.labels is not None or variable.value_labels):
+        words: dict[object, str] = dict(variable.value_labels)
+        low, high = (shown(words.get(category, category)) for category in categories)
+        yield "Coded as binary: {}.", f"{name} ({low} = 0, {high} = 1)"
     if inferred and variable.nominal:
         yield "Taken as nominal, with no order (`Ordinal([lowest, ...])` or --order gives one): {}.", name
-    elif inferred and len(categories) > 2 and not column.ordered:
-        yield "Taken as ordinal, with the order of the codes assumed: {}.", name
+    elif len(categories) > 2 and not column.ordered and inferred:
+        by_codes = column.labels is None and bool(np.all(np.diff(np.array(categories)) > 0))
+        order = "with the order of the codes assumed" if by_codes else "in the order that the words suggest"
+        yield f"Taken as ordinal, {order}: {{}}.", name
     if inferred and not categories and len(column.distinct) <= min(MOST_INFERRED_STEPS, len(column.observed) // 2):
         yield "Taken as continuous, because the few values are unevenly spaced: {}.", name
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from edgewise.data.answers import means_no_answer, natural_order
 from edgewise.data.problems import ColumnError, Finding, among_numbers, holds_dates, in_first_row, likely_missing
 from edgewise.data.read.cells import MISSING_WORDS, Key, decimal_mark, key, parse_numbers, plain
-from edgewise.data.read.source import RawColumn
+from edgewise.data.read.source import RawColumn, with_blanks
 from edgewise.data.table import Category
 from edgewise.data.wording import counted, listed, shown, to_mark_missing, to_order
 from edgewise.errors import DataError
@@ -32,6 +32,7 @@ class Column:
     value_labels: Mapping[float, str] = field(default_factory=dict)  # the codes that the source knows of
     label: str = ""
     marked: int = 0  # cells that the user's missing codes removed
+    missing_codes: tuple[Key, ...] = ()  # the user's and the file's
     is_weight: bool = False  # the source says that its rows are weighted by this column
     nominal: bool = False  # the source's value labels name categories in no order
     positions: NDArray[np.int64] | None = None  # of the rows among those given, once some are left out
@@ -60,9 +61,7 @@ def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collecti
     if raw.cells.dtype == bool and not missing:
         return Column(raw.name, raw.cells.to_numpy(dtype=float), (False, True))
     if "" in answers:  # a blank is a category, as an empty tick box is
-        cells = pd.Series(raw.cells).astype(object)
-        cells = cells.where(cells.notna(), "")
-        cells = cells if raw.nobody is None else cells.mask(raw.nobody)
+        cells = with_blanks(raw.cells) if raw.nobody is None else with_blanks(raw.cells).mask(raw.nobody)
         column = _read_labels(replace(raw, cells=cells), missing, answers)
     elif (numbers := _as_numbers(raw)) is not None:
         column = Column(raw.name, numbers, value_labels=raw.value_labels, label=raw.label)
@@ -82,7 +81,8 @@ def read_column(raw: RawColumn, missing: Collection[Key] = (), answers: Collecti
             f"in {counted(len(rows), 'cell')}, first in data row {rows[0] + 1}. "
             f"Correct that, or pass {to_mark_missing(raw.name, extremes)}."
         )
-    return replace(column, is_weight=raw.is_weight, nominal=raw.nominal)
+    all_codes = tuple(sorted({*missing, *raw.missing_codes}, key=repr))
+    return replace(column, missing_codes=all_codes, is_weight=raw.is_weight, nominal=raw.nominal)
 
 
 def _as_numbers(raw: RawColumn) -> NDArray[np.float64] | None:

@@ -101,7 +101,7 @@ def _labelled(names: Row, labels: Row, rows: int) -> Header:
 def _stacked(questions: Row, parts: Row, rows: int) -> Header:
     """Each question stands above the first of its parts. A part's own name is used, unless it occurs twice."""
     pairs = list(zip_longest(questions, ("" if part in NO_LABEL else part for part in parts), fillvalue=""))
-    spanning = accumulate((question for question, _ in pairs), lambda left, own: own or left)
+    spanning: Row = list(accumulate([question for question, _ in pairs], _or_left))
     whole = [
         f"{over}: {part}" if over and part and over != part else question or part
         for over, (question, part) in zip(spanning, pairs, strict=True)
@@ -110,6 +110,10 @@ def _stacked(questions: Row, parts: Row, rows: int) -> Header:
     uses = Counter(short)
     names = [own if uses[own] == 1 and not is_number(own) else full for own, full in zip(short, whole, strict=True)]
     return Header(names, rows, whole, ["Took the names and labels from the header's two rows."])
+
+
+def _or_left(left: str, own: str) -> str:
+    return own or left
 
 
 def _is_qualtrics_ids(row: Row) -> bool:

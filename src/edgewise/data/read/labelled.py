@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files. Codes stay numbers, since labels often cover only a scale's ends."""
 
 import io
+import math
 import re
 import struct
 from collections import Counter
@@ -107,6 +108,9 @@ def _apply_codes(column: RawColumn, about: Any) -> list[str]:
     gone, declared = about.missing_ranges.get(column.name, []), []
     for codes in [] if column.fault else gone:
         found = column.cells.between(codes["lo"], codes["hi"])
+        if not isinstance(codes["lo"], str):  # of a range, the ends and what occurs stand for the whole
+            ends = filter(math.isfinite, (codes["lo"], codes["hi"]))
+            column.missing_codes = {*column.missing_codes, *ends, *column.cells[found].tolist()}
         if found.any():
             values = listed(map(plain, sorted(column.cells[found].unique())))
             declared.append(f"{column.name!r} {values} ({counted(found.sum(), 'cell')})")

@@ -23,7 +23,7 @@ def read_r(content: bytes, reading: Reading) -> Source:
 
     if not content.startswith(SERIALIZED):
         raise ValueError("not a file that R saved")
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, **dict.fromkeys(DATE_CLASSES, _dates)}
+    classes: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, **dict.fromkeys(DATE_CLASSES, _dates)}
     classes |= {"data.frame": _frame, "haven_labelled": _labelled, "labelled": _labelled, "integer64": _integer64}
     compact = {
         name: _bounded(expand) if name.startswith(b"compact") else expand
@@ -118,7 +118,7 @@ def _labelled(cells: Any, attributes: Mapping[str, Any]) -> Any:
     series = _series(cells)
     low, high = attributes.get("na_range", (np.inf, np.inf))
     declared = set(np.ravel(attributes.get("na_values", ())).tolist())
-    labels = attributes.get("labels")
+    labels = attributes.get("labels", ())
     named = labels.to_series() if hasattr(labels, "to_series") else pd.Series()
     value_labels = {
         float(code): str(text)
@@ -126,4 +126,5 @@ def _labelled(cells: Any, attributes: Mapping[str, Any]) -> Any:
         if code not in declared and not low <= code <= high
     }
     answers = series.mask(series.isin(declared) | series.between(low, high))
-    return RawColumn("", answers, label=str(attributes.get("label", [""])[0]), value_labels=value_labels)
+    label, gone = str(attributes.get("label", [""])[0]), declared | set(series[answers.isna()].dropna())
+    return RawColumn("", answers, label=label, value_labels=value_labels, missing_codes=set(map(float, gone)))

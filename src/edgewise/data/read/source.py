@@ -1,6 +1,6 @@
 """A table as it arrives: named columns of cells that nobody has interpreted yet."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,6 +43,7 @@ class RawColumn:
     decimal: str | None = None  # what `decimal_mark` found in the whole file; None leaves it to the column
     label: str = ""
     value_labels: Mapping[float, str] = field(default_factory=dict)
+    missing_codes: Collection[float] = ()  # that the file declares, and that `cells` no longer hold
     bookkeeping: bool = False  # a survey tool's own record, such as when the respondent started
     is_weight: bool = False  # the file says that its rows are weighted by this column
     nominal: bool = False  # the file's value labels name categories in no order
@@ -71,11 +72,17 @@ def choose_part(what: str, names: list[str], wanted: str | None) -> str:
     return wanted if wanted in alike else alike[0]
 
 
+def with_blanks(cells: Any) -> pd.Series:
+    """The cells, with empty text in place of each missing one."""
+    series = pd.Series(cells).astype(object)
+    return series.where(series.notna(), "")
+
+
 def mark_empty_rows(source: Source) -> None:
     """Tell a spreadsheet's empty rows from people who ticked nothing, by a column that nearly everyone answered."""
-    texts = [pd.Series(raw.cells).astype("str").fillna("").str.strip() for raw in source.columns]
+    texts = [with_blanks(raw.cells).astype(str).str.strip() for raw in source.columns]
     filled = np.array([text != "" for text in texts])
-    someone = filled.any(axis=0)
+    someone = filled.sum(axis=0) > 0
     shares = filled.sum(axis=1) / max(someone.sum(), 1)
     if any(share > NEARLY_EVERYONE and text[someone].nunique() > 2 for share, text in zip(shares, texts, strict=True)):
         for raw in source.columns:
