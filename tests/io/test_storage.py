@@ -1,5 +1,5 @@
 import json
-from pathlib import Path
+from dataclasses import fields
 
 import h5py
 import numpy as np
@@ -9,8 +9,14 @@ import xarray as xr
 from running import AWKWARD, CASES, assert_same_draws, continuous
 
 import edgewise as ew
-
-DATA = Path(__file__).parents[1] / "data"
+from edgewise.data.table import Table
+from edgewise.data.variable import Margin, Variable
+from edgewise.io import schema
+from edgewise.io.storage import sampler
+from edgewise.model.spec import Scales, Spec
+from edgewise.sampling.normaliser.full_likelihood import Checks
+from edgewise.sampling.run.draws import Draws, Evidence
+from edgewise.sampling.run.state import ChainResult, Run, Settings
 
 
 @pytest.fixture(scope="module")
@@ -57,26 +63,73 @@ def test_a_correlation_matrix_is_data_too(wine, path):
 def test_without_data_the_results_stay_and_no_cell_does(case, path):
     result = CASES[case](draws=30, chains=1, seed=1)
     table = result.run.spec.tables[0]
-    cells = [*table.values[:, -1 if case == "gibbs" else 1], *table.scores()[:, 1]]
+    cells = [*table.values[:, table.order[-1]], *table.scores()[:, -1]]
     result.save(path)
     assert any(cell.tobytes() in path.read_bytes() for cell in cells if cell % 1 > 0)
     result.save(path, data=False, overwrite=True)
     assert not any(cell.tobytes() in path.read_bytes() for cell in cells if cell % 1 > 0)
-    with xr.open_dataset(path, engine="h5netcdf") as file:
-        assert file.attrs["holds_data"] == 0
-        assert not [name for name in file if name.startswith("table_") or "snapshot" in name]
+    with xr.open_datatree(path, engine="h5netcdf") as file:
+        assert file.attrs["holds_data"] == 0 and "sampler" not in file
+        assert not any(group.sizes.get("row") for group in file.subtree)
     loaded, pairs = ew.load(path), "edges" if case == "gibbs" else "differences"
     pd.testing.assert_frame_equal(getattr(loaded, pairs)(), getattr(result, pairs)())
     with pytest.raises(ew.DataError, match="cannot go on sampling"):
         loaded.extend(1)
 
 
-def test_the_file_is_netcdf_that_says_what_wrote_it(fit, path):
+def test_xarray_shows_the_file_by_name(fit, path):
     fit.save(path)
-    with xr.open_dataset(path, engine="h5netcdf") as file:
-        assert (file.attrs["format_version"], file.attrs["holds_data"], file.attrs["complete"]) == (1, 1, 1)
+    edge = fit.edges().iloc[3]
+    with xr.open_datatree(path, engine="h5netcdf") as file:
+        assert (file.attrs["format_version"], file.attrs["holds_data"], file.attrs["complete"]) == (2, 1, 1)
         assert json.loads(file.attrs["versions"])["numpy"] == np.__version__
-        np.testing.assert_array_equal(file["table_values_float64"].values.reshape(-1, 5), continuous())
+        np.testing.assert_array_equal(file["table_0/cells"].sel(variable="ash"), continuous().ash)
+        assert file["estimates/weight"].sel(source=edge.target, target=edge.source) == np.float32(edge.weight)
+        precisions = file["draws/value"].sel(chain=1, parameter="precision ash")
+        np.testing.assert_array_equal(precisions, fit.run.chains[1].draws.dense[:, 7])
+
+
+@pytest.mark.parametrize(
+    ("record", "stored", "stored_apart"),
+    [
+        (Run, schema.RUN, {"spec", "settings", "chains", "versions", "warming"}),
+        (Settings, schema.SETTINGS, set()),
+        (Spec, schema.SPEC, {"tables", "priors", "differences", "fitted_scales"}),
+        (Scales, schema.SCALES, set()),
+        (Table, schema.TABLE, {"variables"}),
+        (Variable, schema.VARIABLE, {"margin"}),
+        (Margin, schema.MARGIN, set()),
+        (Draws, schema.DRAWS, {"statistics"}),
+        (ChainResult, schema.TALLIES, {"draws", "evidence", "checks", "snapshot"}),
+        (Evidence, schema.EVIDENCE, set()),
+        (Checks, schema.CHECKS, set()),
+    ],
+)
+def test_the_schema_leaves_no_field_out(record, stored, stored_apart):
+    assert {field.name for field in fields(record)} == {own.field for own in stored} | stored_apart
+
+
+@pytest.mark.parametrize("draws", [1, 5])
+def test_a_fit_with_no_data_no_edges_and_hardly_a_draw_comes_back(draws, path):
+    fit = ew.sample_prior({"a": "continuous", "b": "continuous"}, graph=[], draws=draws, chains=2, seed=1)
+    fit.save(path)
+    assert_same_draws(ew.load(path).extend(9), fit.extend(9))
+
+
+@pytest.mark.parametrize("loss", ["deleted", "damaged", "of another version"])
+def test_the_result_outlives_the_sampler_state(loss, fit, path, monkeypatch):
+    fit.save(path)
+    with h5py.File(path, "r+") as file:
+        if loss == "deleted":
+            del file["sampler"]
+        elif loss == "damaged":
+            file["sampler/state"][0] ^= 1
+        else:
+            monkeypatch.setattr(sampler, "SAMPLER_VERSION", "later")
+    loaded = ew.load(path)
+    assert_same_draws(loaded, fit)
+    with pytest.warns(UserWarning, match="warmed up again"):
+        assert loaded.extend(5).run.draws == 65
 
 
 def test_saving_replaces_a_file_only_when_asked(fit, path):
@@ -129,7 +182,7 @@ def test_other_files_and_newer_versions_are_refused(fit, path):
         ew.load(path)
     fit.save(path, overwrite=True)
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(ew.DataError, match="Upgrade edgewise"):
         ew.load(path)
 
@@ -145,13 +198,3 @@ def test_the_state_of_another_sampler_gives_way_to_a_new_warm_up(spoil, fit, pat
     for longer, before in zip(loaded.run.chains, fit.run.chains, strict=True):
         np.testing.assert_array_equal(longer.draws.dense[:60], before.draws.dense)
         np.testing.assert_allclose(longer.masses.sum(axis=1), before.masses.sum(axis=1) * 100 / 60)
-
-
-def test_a_version_1_file_opens_with_its_results():
-    fit, expected = ew.load(DATA / "version_1.nc"), pd.read_csv(DATA / "version_1.csv")
-    pd.testing.assert_frame_equal(fit.edges()[expected.columns], expected, check_dtype=False)
-    assert fit.run.spec.tables[0].values.shape == (60, 4) and fit.run.settings.seed == 1
-
-
-def test_a_version_1_file_goes_on_sampling():
-    assert ew.load(DATA / "version_1.nc").extend(5).run.draws == 25

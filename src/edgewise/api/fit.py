@@ -50,7 +50,8 @@ class Sampled:
         """Write one netCDF file. It holds the coded data unless `data` is False, and then it cannot be extended."""
         from edgewise.io.storage import save_run
 
-        save_run(self.run, self._derived(), path, data=data, overwrite=overwrite)
+        pairs = self._edges if isinstance(self, Fit) else self.differences()  # type: ignore[attr-defined]
+        save_run(self.run, self._derived(), path, data=data, overwrite=overwrite, pairs=pairs)
 
     @property
     def likelihood(self) -> str:

@@ -8,7 +8,7 @@ from edgewise.api.arguments import MOST_CHAINS, check_memory, make_seed, make_se
 from edgewise.api.comparison import Comparison
 from edgewise.api.fit import Fit
 from edgewise.data.load import empty_table, load_groups, load_table
-from edgewise.errors import whole
+from edgewise.errors import DataError, whole
 from edgewise.io.checkpoint import run_with_checkpoint
 from edgewise.io.storage import load_run
 from edgewise.model.priors.stated import Normal, Priors, Slab
@@ -166,6 +166,8 @@ def select_subset(
 def load(path: FilePath) -> Fit | Comparison:
     """Open a saved fit or comparison, or a checkpoint."""
     run, derived = load_run(path)
+    if not run.chains:
+        raise DataError(f"{str(path)!r} is a checkpoint from warm-up, with no draws yet. The same call resumes it.")
     return (Comparison if run.spec.groups else Fit)(run, derived)
 
 

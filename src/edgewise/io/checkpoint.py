@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from edgewise.data.table import Table
 from edgewise.errors import DataError
 from edgewise.io.files import reserved, writable
-from edgewise.io.storage import load_run, plain_spec, save_run
+from edgewise.io.storage import load_run, save_run
+from edgewise.io.storage.model import describe_prior
 from edgewise.sampling.run.runner import RunOptions, carry_on
 from edgewise.sampling.run.state import Run
 
 LEAST_SECONDS = 2.0  # between saves
+ROUNDING = 1e-13  # by which the same data can differ once read and summed on another machine
 SAVING_SHARE = 0.03  # of the run's time, which spaces large saves further apart
 
 
@@ -26,16 +28,9 @@ def run_with_checkpoint(
     planned: Run, options: RunOptions, path: str | os.PathLike[str], *, seeded: bool, overwrite: bool
 ) -> Run:
     """Resume from `path` if it holds this run. Unless `seeded`, the seed is the one that the saved run drew."""
-    target, run = writable(path, overwrite=True), planned
+    target = writable(path, overwrite=True)
     with reserved(target):
-        if target.exists():
-            try:
-                run = _resumable(planned, target, seeded)
-            except DataError as error:
-                if not overwrite:
-                    raise DataError(
-                        f"{error} Pass overwrite=True or --overwrite to start again in its place."
-                    ) from error
+        run = _starting_point(planned, target, seeded, overwrite) if target.exists() else planned
         if run.chains and run.complete:
             return run
         saver = _Saver(target)
@@ -65,28 +60,58 @@ class _Saver:
             self.warned = True
 
 
-def _resumable(planned: Run, path: Path, seeded: bool) -> Run:
+def _starting_point(planned: Run, path: Path, seeded: bool, overwrite: bool) -> Run:
+    try:
+        saved = _matching(planned, path, seeded)
+    except DataError as error:
+        if overwrite:
+            return planned
+        raise DataError(f"{error} Pass overwrite=True or --overwrite to start again in its place.") from error
+    if overwrite and _is_stale(saved):
+        return planned
+    place = f"from draw {saved.draws:,}" if saved.chains else "warm-up"
+    logging.getLogger("edgewise").info("Resuming %s in %r.", place, str(path))
+    return saved
+
+
+def _is_stale(run: Run) -> bool:
+    """Whether another release wrote it, so that its sampler's state was thrown away."""
+    return any(chain.snapshot is None for chain in run.chains) if run.chains else not run.warming
+
+
+def _matching(planned: Run, path: Path, seeded: bool) -> Run:
     saved, _ = load_run(path)
-    if any(chain.snapshot is None for chain in saved.chains):
+    if saved.lacks_data:
         raise DataError(f"{str(path)!r} was saved without its data, so it is no checkpoint.")
+    if _is_stale(saved) and not saved.chains:
+        return planned  # a warm-up that nothing is left of
     asked, found = _request(planned), _request(saved)
     differing = [name for name in asked if (seeded or name != "seed") and not _same(asked[name], found[name])]
     if differing:
         raise DataError(f"The checkpoint {str(path)!r} is from another run, which differs in: {', '.join(differing)}.")
-    logging.getLogger("edgewise").info("Resuming from draw %s in %r.", f"{saved.draws:,}", str(path))
     return saved
 
 
 def _request(run: Run) -> dict[str, Any]:
-    """All that decides the draws, by the names that users know."""
-    spec = plain_spec(run.spec)
+    """All that decides the draws, by the names that users know.
+
+    Margins and scales are left out: they follow from the rest, and their last digits can differ between processors.
+    """
+    spec = run.spec
     return {
-        "data or types": (spec.groups, *(replace(table, notes=()) for table in spec.tables)),
-        "priors or graph": (spec.priors, spec.edge_probabilities, spec.differences),
+        "data or types": (spec.groups, *map(_given, spec.tables)),
+        "transforms": [variable.margin is not None for variable in spec.variables],
+        "priors or graph": (describe_prior(spec.priors), spec.edge_probabilities, spec.differences),
         "standardize": spec.standardize,
         "draws": None if run.adaptive else run.goal,
         **vars(run.settings),
     }
+
+
+def _given(table: Table) -> tuple[Any, ...]:
+    types = [(v.name, v.kind, v.role, v.categories, v.baseline) for v in table.variables]
+    spreads = np.array([(v.center, v.scale) for v in table.variables])
+    return types, spreads, replace(table, variables=(), notes=())
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -96,6 +121,7 @@ def _same(one: Any, other: Any) -> bool:
         )
     if isinstance(one, tuple):
         return len(one) == len(other) and all(map(_same, one, other))
-    if isinstance(one, np.ndarray | pd.DataFrame) or isinstance(other, np.ndarray | pd.DataFrame):
-        return np.array_equal(np.asarray(one, float), np.asarray(other, float), equal_nan=True)
+    if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
+        alike = np.shape(one) == np.shape(other)
+        return alike and np.allclose(one, other, rtol=ROUNDING, atol=0, equal_nan=True)
     return one == other

@@ -37,16 +37,11 @@ def _source_digest(path: Path) -> str:
     return hashlib.sha256(source).hexdigest() if KERNEL_SOURCE.search(source) else ""
 
 
-def _folder() -> Path:
-    """Named after all kernel sources, since a kernel holds copies of those that it calls."""
-    sources = filter(None, map(_source_digest, sorted(Path(__file__).parents[1].rglob("*.py"))))
-    versions = (version("edgewise"), numba.__version__, llvmlite.__version__, sys.implementation.cache_tag)
-    return Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / _digest(
-        *sources, *versions
-    )
-
-
-FOLDER = _folder()
+# Of all kernel sources, since a kernel holds copies of those that it calls.
+KERNELS_DIGEST = _digest(*filter(None, map(_source_digest, sorted(Path(__file__).parents[1].rglob("*.py")))))
+FOLDER = Path(os.environ.get("EDGEWISE_CACHE") or platformdirs.user_cache_dir("edgewise")) / _digest(
+    KERNELS_DIGEST, version("edgewise"), numba.__version__, llvmlite.__version__, sys.implementation.cache_tag
+)
 
 
 def can_keep() -> bool:

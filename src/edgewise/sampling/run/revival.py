@@ -20,7 +20,7 @@ def revive(run: Run, result: ChainResult) -> Chain:
 
 def restored(run: Run, result: ChainResult) -> Chain | None:
     """The very chain that gave `result`, or None if its state is lost or is another sampler's."""
-    if not all(table.rows == len(table.values) or table.correlation is not None for table in run.spec.tables):
+    if run.lacks_data:
         raise DataError("This fit was saved without its data, so it cannot go on sampling.")
     if result.snapshot is not None:
         chain = Chain(run.spec, run.settings.sampler, run.likelihood, np.zeros(0), np.random.default_rng(0))

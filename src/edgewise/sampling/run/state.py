@@ -58,5 +58,10 @@ class Run:
         return len(self.chains[0].draws) if self.chains else 0
 
     @property
+    def lacks_data(self) -> bool:
+        """Whether it was saved without them."""
+        return any(table.rows > len(table.values) and table.correlation is None for table in self.spec.tables)
+
+    @property
     def complete(self) -> bool:
         return self.draws >= self.goal
