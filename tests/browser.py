@@ -1,15 +1,18 @@
 """Headless Chromium with its network off, through ChromeDriver's own protocol."""
 
+import base64
 import json
 import os
 import re
 import shutil
 import subprocess
+import time
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 DRIVER = shutil.which("chromedriver")
+KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Escape": "\ue00c"}
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -58,6 +61,48 @@ class Browser:
     def hover(self, selector):
         move = {"type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0}
         self.send("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": [move]}])
+
+    def tap(self, selector):
+        steps = [{"type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0}]
+        steps += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
+        finger = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}, "actions": steps}
+        self.send("/actions", actions=[finger])
+
+    def press(self, key):
+        steps = [{"type": kind, "value": KEYS[key]} for kind in ("keyDown", "keyUp")]
+        self.send("/actions", actions=[{"type": "key", "id": "keyboard", "actions": steps}])
+
+    def settle(self):
+        """Scrolling and resizing are reported with the next frame."""
+        self.send("/execute/async", script="requestAnimationFrame(() => requestAnimationFrame(arguments[0]))", args=[])
+
+    def devtools(self, command, **parameters):
+        return self.send("/goog/cdp/execute", cmd=command, params=parameters)
+
+    @contextmanager
+    def as_phone(self):
+        self.devtools("Emulation.setDeviceMetricsOverride", width=375, height=700, deviceScaleFactor=2, mobile=True)
+        try:
+            self.settle()
+            yield
+        finally:
+            self.devtools("Emulation.clearDeviceMetricsOverride")
+
+    def download(self, selector, folder):
+        """The file that a click saves."""
+        before = set(folder.iterdir())
+        self.devtools("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        self.click(selector)
+        for _ in range(1200):
+            new = set(folder.iterdir()) - before
+            if len(new) == 1 and (path := new.pop()).suffix in (".csv", ".svg", ".png"):
+                return path
+            time.sleep(0.05)
+        raise AssertionError(f"{selector} saved nothing")
+
+    def pdf(self):
+        """On A4, with the print dialogue's defaults, and without shrinking what is too wide."""
+        return base64.b64decode(self.send("/print", page={"width": 21, "height": 29.7}, shrinkToFit=False))
 
     def texts(self, selector):
         """Of the elements that are on show."""

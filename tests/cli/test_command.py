@@ -12,7 +12,7 @@ from running import AWKWARD, WINE, assert_same_draws, mixed
 
 import edgewise as ew
 from edgewise.cli import main
-from edgewise.cli.output import as_csv
+from edgewise.io.spreadsheet import as_csv
 
 QUICK = ["--draws", 30, "--chains", 2, "--seed", 1]
 FEW = ["--columns", "alcohol,ash", "--columns", "hue"]

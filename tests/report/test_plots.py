@@ -76,7 +76,7 @@ def test_the_network_shows_sign_and_size_where_the_layout_says():
     axes = fit.plot.network(layout=layout).axes[0]
     names, lines = {text.get_position(): text.get_text() for text in axes.texts}, axes.collections[0]
     assert max(names, key=lambda point: point[0]) == next(point for point in names if names[point] == "age")
-    weights = np.array([fit.matrix("standardized").loc[names[*a], names[*b]] for a, b in lines.get_segments()])
+    weights = np.array([fit.matrix("standardized").loc[names[*a], names[*b]] for a, *_, b in lines.get_segments()])
     assert len(weights) == 4 and np.ptp(lines.get_linewidths() / np.abs(weights)) < 1e-9
     colours = [matplotlib.colors.to_hex(colour).upper() for colour in lines.get_colors()]
     assert colours == [BLUE if weight > 0 else VERMILLION for weight in weights]

@@ -168,8 +168,8 @@ def test_a_report_replaces_nothing_unasked(tmp_path):
     (path := tmp_path / "data.csv").write_text("precious")
     with pytest.raises(ew.DataError, match="overwrite=True"):
         mixed_fit().report(path)
-    with pytest.raises(ew.DataError, match="community"):
-        mixed_fit().report(path, communities={"age": 1}, overwrite=True)
+    with pytest.raises(ew.DataError, match="Did you mean"):
+        mixed_fit().report(path, communities={"aeg": 1}, overwrite=True)
     assert path.read_text() == "precious" and list(tmp_path.iterdir()) == [path]
 
 

@@ -103,7 +103,6 @@ def test_graphs_and_edge_counts_tally_the_draws():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda fit: fit.nodes({"body": ["age"]}), "have none: 'mood'"),
         (lambda fit: fit.nodes(COMMUNITIES | {"other": ["age"]}), "two communities"),
         (lambda fit: fit.nodes([1, 1, 2, 2, 2]), "maps each variable"),
         (lambda fit: fit.nodes(level=95), "probability"),

@@ -10,9 +10,10 @@ import pandas as pd
 
 from edgewise.api.functions import Comparison, Fit
 from edgewise.cli.flags import OutputFlags, SamplingFlags
-from edgewise.cli.output import as_csv, say, show
+from edgewise.cli.output import say, show
 from edgewise.errors import DataError
 from edgewise.io.files import replacing, reserved, writable
+from edgewise.io.spreadsheet import as_csv
 from edgewise.io.storage import load_run
 from edgewise.model.priors.stated import StochasticBlock
 

@@ -2,18 +2,14 @@
 
 import json
 import math
-import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 import pandas as pd
 
 from edgewise.data.wording import printable
-
-FORMULA = re.compile(r"\s*[=+\-@]")  # how a cell starts that a spreadsheet would run
-NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]+)?")
+from edgewise.io.spreadsheet import as_csv, with_text
 
 
 def say(text: str) -> None:
@@ -34,11 +30,7 @@ def show(table: pd.DataFrame, form: str | None, hidden: Sequence[str] = ()) -> N
 
 
 def as_text(table: pd.DataFrame) -> str:
-    return _with_text(table, printable).to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n"
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    return _with_text(table, _inert).to_csv(index=False, lineterminator="\n")
+    return with_text(table, printable).to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n"
 
 
 def as_json(table: pd.DataFrame) -> str:
@@ -48,18 +40,3 @@ def as_json(table: pd.DataFrame) -> str:
         for row in table.to_dict("records")
     )
     return "[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n"
-
-
-def _inert(text: str) -> str:
-    text = printable(text)
-    return "'" + text if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
-
-
-def _with_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
-    def changed(cell: Any) -> Any:
-        return change(cell) if isinstance(cell, str) else cell
-
-    table = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map({cell: changed(cell) for cell in table[name].unique()})
-    return table.rename(columns=changed)

@@ -13,13 +13,13 @@ from matplotlib.ticker import MaxNLocator
 from edgewise.data.table import Variable
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.report import style
-from edgewise.report.layout import MOST_LABELLED
 from edgewise.report.style import GREY, INK, LITERAL, SMALL, Target, figure_of, panels, tidy
 from edgewise.report.view import View
 from edgewise.results.summaries.clusters import Clusters
 from edgewise.sampling.run.state import Run
 
 MARKERS = "osD^vP*"
+MOST_LABELLED = 120  # variables in a heat map
 MOST_TRACED = 500  # draws a chain
 
 
@@ -31,7 +31,7 @@ def draw_intervals(axes: Axes, rows: np.ndarray, ends: Matrix, colour: str, mark
 
 def draw_edges(view: View, top: int, target: Target) -> Figure:
     pairs = view.strongest(top).sort_values("standardized", ascending=False)
-    labels = view.pair_labels(pairs)
+    labels = [text + " (no sign)" * (not own) for text, own in zip(view.pair_labels(pairs), pairs.signed, strict=True)]
     (axes,) = panels(target, 5.5 + 0.06 * max(map(len, labels)), style.rows_height(len(pairs)))
     axes.axvline(0, color=GREY, linewidth=0.7)
     drawn = {}
@@ -52,7 +52,7 @@ def draw_centrality(
     """A panel for each measure, and in it a series for each table of nodes. The first measure sets the order."""
     order = np.argsort(-np.mean([table[measures[0]] for table in tables.values()], axis=0), kind="stable")[:top]
     height = style.rows_height(len(order) * (1 + len(tables)) // 2) + 0.3
-    axes = panels(target, 1.5 + 2.4 * max(len(measures), 2), height, 1, len(measures), sharey=True)
+    axes = panels(target, min(1.5 + 2.4 * max(len(measures), 2), 9.5), height, 1, len(measures), sharey=True)
     offsets = (np.arange(len(tables)) - (len(tables) - 1) / 2) * 0.6 / len(tables)
     series = list(zip(tables.values(), offsets, style.series_colours(len(tables)), MARKERS * len(tables), strict=False))
     labels = style.short_labels(variables, 32)
@@ -64,8 +64,10 @@ def draw_centrality(
         ]
         own.axvline(0, color=GREY, linewidth=0.7)
         style.label_rows(own, [labels[column] for column in order])
-        tidy(own, title=measure.replace("_", " ").capitalize())
-    axes[0].set_xlabel(f"mean and 95% interval{_part(len(order), len(variables), 'first', 'variables')}")
+        own.xaxis.set_major_locator(MaxNLocator(5 if len(measures) < 4 else 3, steps=[1, 2, 5, 10]))
+        tidy(own, title=measure.replace("_", " ").capitalize(), room=15 if len(measures) > 3 else None)
+    part = _part(len(order), len(variables), "first", "variables")
+    axes[len(axes) // 2].set_xlabel(f"mean and 95% interval{part}")
     if len(tables) > 1:
         names = [style.shorten(name, 20) for name in tables]
         style.legend(axes[-1], handles, names, 1, loc="upper left", bbox_to_anchor=(1, 1))

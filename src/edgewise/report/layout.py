@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from edgewise.data.wording import listed
 from edgewise.errors import DataError
 from edgewise.kernels.structs import IndexMatrix, Matrix
-from edgewise.results.budget import one_blas_thread
+from edgewise.kernels.threads import one_blas_thread
 
-MOST_LABELLED = 120  # variables
+MOST_LABELLED = 160  # variables
 BACKBONE = 600  # the strongest edges, which are all that a larger network shows and is arranged by
 LABEL_SHAPE = np.array([1.35, 0.75])  # a label needs more room across than up
 
@@ -47,7 +47,7 @@ def read_layout(layout: Any, names: list[str]) -> Matrix:
 
 def _distances(sizes: Matrix) -> Matrix:
     """Along the network, where a strong edge is short and a faint one is as good as none."""
-    distances = shortest_path(np.where(sizes > 0.03, 1 / np.sqrt(sizes + 0.05), 0), "D", directed=False)
+    distances = shortest_path(np.where(sizes > 0.03, 1 / (sizes + 0.05), 0), "D", directed=False)
     connected = np.isfinite(distances)
     return np.where(connected, distances, max(1.3 * distances[connected].mean(), 3))
 

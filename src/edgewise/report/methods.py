@@ -7,6 +7,8 @@ import numpy as np
 from edgewise.data.wording import counted
 from edgewise.model.priors import stated as laws
 from edgewise.model.spec import Spec
+from edgewise.results.predictive.checks import Check
+from edgewise.results.summaries.communities import Communities
 from edgewise.results.summaries.summary import SAMPLERS
 from edgewise.sampling.run.state import Run
 
@@ -17,7 +19,7 @@ LIKELIHOODS = {
 }
 
 
-def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
+def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) -> str:
     spec, settings = run.spec, run.settings
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(v.type_name for v in spec.variables).items())
     sentences = [
@@ -40,7 +42,25 @@ def methods(run: Run, most_mcse: float, most_rhat: float) -> str:
             "and undecided otherwise. Estimates and their central 95% credible intervals average over graphs.",
         ]
     software = ", ".join(f"{name} {number}" for name, number in run.versions.items())
-    return " ".join([*sentences, f"The software was {software}."])
+    return " ".join([*sentences, *results, f"The software was {software}."])
+
+
+def findings(checks: dict[str, Check | None], communities: Communities | None) -> list[str]:
+    """What the model checks found, by group, and how the communities were found if the user gave none."""
+    sentences = []
+    for group, check in checks.items():
+        where = f" in group {group}" if group else ""
+        if check is None:
+            sentences.append(f"The model's fit was not checked{where}.")
+        else:
+            outcome = " ".join(["found misfit.", *check.findings]) if check.findings else "found no misfit."
+            sentences.append(f"Posterior predictive checks of margins, correlations and calibration{where} {outcome}")
+    if communities is not None and communities.partition.notna().any():
+        sentences.append(
+            "Communities were found by the Louvain method on the absolute standardized weights of posterior draws, "
+            f"keeping the partition with the highest modularity on their mean. {communities.finding}"
+        )
+    return sentences
 
 
 def _data(spec: Spec) -> str:

@@ -10,9 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from edgewise.data.scales import high_label
 from edgewise.data.table import Variable
 from edgewise.data.wording import printable
 from edgewise.errors import DataError
+from edgewise.report.settings import new_figure
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -36,9 +38,7 @@ def panels(target: Target, width: float, height: float, rows: int = 1, columns: 
         target.remove()
         return list(axes.flat)
     if target is None:
-        from matplotlib import pyplot
-
-        target = pyplot.figure()
+        target = new_figure()
     if not isinstance(target, Figure):
         raise DataError(f"ax must be one Matplotlib Axes, not {type(target).__name__}.")
     target.set_size_inches(width, height)
@@ -50,17 +50,19 @@ def figure_of(axes: Axes) -> Figure:
     return axes.figure.figure  # the outermost one, should the axes lie in a subfigure
 
 
-def tidy(axes: Axes, x: str = "", y: str = "", title: str = "") -> None:
+def tidy(axes: Axes, x: str = "", y: str = "", title: str = "", room: int | None = None) -> None:
+    """The title is folded to lines of `room` letters."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(labelsize=SMALL, color=GREY)
     axes.set_xlabel(x, fontsize=SMALL + 1, **LITERAL)
     axes.set_ylabel(y, fontsize=SMALL + 1, **LITERAL)
-    set_title(axes, title)
+    set_title(axes, title, room=room)
 
 
-def set_title(axes: Axes, title: str, place: Literal["left", "center"] = "left") -> None:
-    axes.set_title(printable(title), fontsize=SMALL + 1.5, loc=place, color=INK, **LITERAL)
+def set_title(axes: Axes, title: str, place: Literal["left", "center"] = "left", room: int | None = None) -> None:
+    text = textwrap.fill(printable(title), room) if room else printable(title)
+    axes.set_title(text, fontsize=SMALL + 1.5, loc=place, color=INK, **LITERAL)
 
 
 def label_rows(axes: Axes, labels: Sequence[str]) -> None:
@@ -95,7 +97,15 @@ def short_labels(variables: Sequence[Variable], room: int) -> list[str]:
     """The first words of each variable's label; or its name, if it has none or they would not tell it apart."""
     labels = [textwrap.shorten(printable(variable.label), room, placeholder="…") for variable in variables]
     uses = Counter([*labels, "", "…"])
-    return [label if uses[label] == 1 else shorten(v.name, room) for label, v in zip(labels, variables, strict=True)]
+    return [
+        (label if uses[label] == 1 else shorten(variable.name, room)) + shorten(counted_as_high(variable), 16)
+        for label, variable in zip(labels, variables, strict=True)
+    ]
+
+
+def counted_as_high(variable: Variable) -> str:
+    """What follows a name whose signs could not be read without it, as in "sex = male"."""
+    return f" = {printable(high)}" if (high := high_label(variable)) else ""
 
 
 def fold(text: str, room: int) -> str:

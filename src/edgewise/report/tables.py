@@ -2,16 +2,23 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import pandas as pd
 
 from edgewise.data.table import Variable
 from edgewise.data.wording import joined, printable
+from edgewise.io.spreadsheet import as_csv
+from edgewise.report.glossary import GLOSSARY
+from edgewise.report.style import counted_as_high
 from edgewise.report.view import DECISIVE, View
+from edgewise.results.summaries.communities import Communities
 
 MOST_ROWS = 1500
+MOST_DOWNLOADED = 10_000  # rows, which the page has to hold: every pair of 141 variables
 NAMES = ("Variable", "With")  # the headings over variables
+ROW_HEADINGS = (*NAMES, "Group", "Contrast", "Source", "Target", "Chain")  # of columns that say what a row is about
 
 
 @dataclass(frozen=True)
@@ -27,11 +34,26 @@ class Grid:
     headings: list[str]
     rows: list[list[Cell]]
     total: int  # rows, those left out included
+    csv: str  # to download, with every column and more digits
 
     @staticmethod
-    def of(rows: Iterable[dict[str, Cell]], total: int = 0) -> "Grid":
-        rows = list(rows)
-        return Grid(list(rows[0]) if rows else [], [list(row.values()) for row in rows], max(total, len(rows)))
+    def of(rows: Iterable[dict[str, Cell]], frame: pd.DataFrame) -> "Grid":
+        """`rows` show the first of the `frame`'s."""
+        rows, csv = list(rows), as_csv(frame[:MOST_DOWNLOADED], "%.6g")
+        return Grid(list(rows[0]) if rows else [], [list(row.values()) for row in rows], len(frame), csv)
+
+    @property
+    def downloaded(self) -> int:
+        return min(self.total, MOST_DOWNLOADED)
+
+    @property
+    def naming(self) -> int:
+        """How many of the first columns stay in view while the rest scroll."""
+        return min(len(list(takewhile(ROW_HEADINGS.__contains__, self.headings))), 2)
+
+    @property
+    def glossary(self) -> dict[str, str]:
+        return {heading: GLOSSARY[heading] for heading in self.headings if heading in GLOSSARY}
 
 
 def number(value: float, form: str = "z.3f") -> Cell:
@@ -55,7 +77,7 @@ def bayes_factor(log: float) -> Cell:
 
 
 def variable_cell(variable: Variable) -> Cell:
-    return Cell(printable(variable.name), note=printable(variable.label))
+    return Cell(printable(variable.name) + counted_as_high(variable), note=printable(variable.label))
 
 
 def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
@@ -67,6 +89,8 @@ def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
             row["Verdict"] = Cell(pair.verdict, note="fragile" * pair.fragile, badge=badge)
             row["Bayes factor"], row["Inclusion"] = bayes_factor(pair.log_bayes_factor), number(pair.inclusion)
         row["Standardized"] = estimate(pair.standardized, pair.low, pair.high, "z.2f")
+        if not pair.signed:
+            row["Standardized"] = replace(row["Standardized"], note=f"{row['Standardized'].note} no sign")
         row["Weight"] = estimate(pair.weight, pair.lower, pair.upper, "z.2g" if small else "z.3f")
         rows.append(row | {"R-hat": number(pair.rhat, ".2f")})
     return rows
@@ -75,34 +99,57 @@ def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
 def pair_grid(view: View, most: int = MOST_ROWS) -> Grid:
     """Strongest first. If some must be left out, they are the absent ones, and then the least likely."""
     pairs = view.pairs if view.has_evidence else view.likely
-    kept = pairs.assign(size=pairs.standardized.abs())
-    kept = kept.assign(found=kept.verdict == view.verdicts[0]).nlargest(most, ["found", "size"])
-    return Grid.of(pair_rows(view, kept.sort_values("size", ascending=False, kind="stable")), len(pairs))
+    ranked = pairs.assign(found=pairs.verdict == view.verdicts[0], size=pairs.standardized.abs())
+    ranked = ranked.sort_values(["found", "size"], ascending=False)
+    shown = ranked[:most].sort_values("size", ascending=False, kind="stable")
+    return Grid.of(pair_rows(view, shown), pd.concat([shown, ranked[most:]])[list(view.columns)])
 
 
 def node_rows(variables: Sequence[Variable], nodes: pd.DataFrame) -> list[dict[str, Cell]]:
-    measures = [column.removesuffix("_lower") for column in nodes.dropna(axis=1) if column.endswith("_lower")]
+    named = {variable.name: variable for variable in variables}
+    measures = [name.removesuffix("_lower") for name in nodes.dropna(axis=1, how="all") if name.endswith("_lower")]
     return [
-        {"Variable": variable_cell(variable)}
-        | ({"Community": Cell(printable(node["community"]))} if "community" in node else {})
+        ({"Group": Cell(printable(node["group"]))} if "group" in node else {})
+        | {"Variable": variable_cell(named[node["variable"]])}
+        | ({"Community": _cell(node["community"])} if "community" in node else {})
         | {
-            _heading(measure): estimate(node[measure], node[f"{measure}_lower"], node[f"{measure}_upper"], "z.2f")
+            _heading(measure): estimate(
+                node[measure], node[f"{measure}_lower"], node[f"{measure}_upper"], _digits(measure)
+            )
             for measure in measures
         }
-        for variable, node in zip(variables, nodes.to_dict("records"), strict=True)
+        for node in nodes.to_dict("records")
     ]
 
 
-def variable_grid(variables: Sequence[Variable], missing: Sequence[float]) -> Grid:
-    return Grid.of(
-        {
-            "Variable": variable_cell(v),
-            "Type": Cell(v.type_name),
-            "Coding": Cell(_coding(v)),
-            "Missing": number(n, ",.0f"),
-        }
-        for v, n in zip(variables, missing, strict=True)
+def _digits(measure: str) -> str:
+    return "z.3f" if measure == "closeness" else "z.2f"  # which is small, and differs little between variables
+
+
+def node_grid(variables: Sequence[Variable], nodes: pd.DataFrame) -> Grid:
+    """In order of strength, as the plot is. A variable's groups stay together."""
+    ranked = nodes.assign(mean=nodes.groupby("variable").strength.transform("mean").to_numpy())
+    ranked = ranked.sort_values(["mean", "variable"], ascending=False, kind="stable").drop(columns="mean")
+    return Grid.of(node_rows(variables, ranked[:MOST_ROWS]), ranked)
+
+
+def community_grid(variables: Sequence[Variable], found: Communities) -> Grid:
+    table = found.table().sort_values(["community", "probability"], ascending=[True, False])
+    rows = (
+        {"Variable": variable_cell(variables[row.Index]), "Community": Cell(str(row.community))}
+        | {"Sure": number(row.probability, ".2f")}
+        for row in table.dropna()[:MOST_ROWS].itertuples()
     )
+    return Grid.of(rows, table.dropna())
+
+
+def variable_grid(variables: Sequence[Variable], missing: Sequence[float]) -> Grid:
+    facts = [(v.name, v.label, v.type_name, _coding(v), n) for v, n in zip(variables, missing, strict=True)]
+    rows = (
+        {"Variable": variable_cell(v), "Type": Cell(kind), "Coding": Cell(coding), "Missing": number(gaps, ",.0f")}
+        for v, (_, _, kind, coding, gaps) in zip(variables, facts, strict=True)
+    )
+    return Grid.of(rows, pd.DataFrame(facts, columns=["variable", "label", "type", "coding", "missing"]))
 
 
 def _coding(variable: Variable) -> str:
@@ -123,7 +170,7 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
                 record[name], ends[0], ends[1], "z,.2f" if abs(record[name]) > 0.1 else "z.2g"
             )
         rows.append(row)
-    return Grid.of(rows, len(frame))
+    return Grid.of(rows, frame)
 
 
 def _heading(column: str) -> str:
@@ -131,6 +178,8 @@ def _heading(column: str) -> str:
 
 
 def _cell(value: object) -> Cell:
+    if pd.isna(value):
+        return Cell("–")
     if isinstance(value, int | float):
         return number(value, ",.0f" if isinstance(value, int) or abs(value) >= 1000 else "z.3g")
     return Cell(printable(str(value)))

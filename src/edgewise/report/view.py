@@ -23,16 +23,23 @@ class View:
     pairs: pd.DataFrame  # the table, with the columns `s` and `t`, and the standardized interval `low` to `high`
     verdicts: tuple[str, str, str]
     quantity: str  # what `standardized` is
+    columns: tuple[str, ...]  # the table's own
 
     @staticmethod
     def of_edges(posterior: Posterior, edges: pd.DataFrame) -> "View":
         pairs = _extend(edges, posterior, posterior.standardizing)
-        return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight")
+        return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight", tuple(edges))
 
     @staticmethod
     def of_differences(compared: contrasts.Contrasts, differences: pd.DataFrame, label: str) -> "View":
         pairs = _extend(differences, compared.groups[0], compared.standardizing)
-        return View(compared.spec.variables, pairs, contrasts.VERDICTS, f"standardized difference, {label}")
+        return View(
+            compared.groups[0].variables,
+            pairs,
+            contrasts.VERDICTS,
+            f"standardized difference, {label}",
+            tuple(differences),
+        )
 
     @cached_property
     def has_evidence(self) -> bool:
@@ -66,4 +73,4 @@ class View:
 def _extend(table: pd.DataFrame, posterior: Posterior, factors: Vector) -> pd.DataFrame:
     pairs, table = posterior.pairs, table.reset_index(drop=True)
     low, high = np.array([table.lower, table.upper]) * factors / pairs.reported
-    return table.assign(s=pairs.source, t=pairs.target, low=low, high=high)
+    return table.assign(s=pairs.source, t=pairs.target, low=low, high=high, signed=pairs.signed)

@@ -1,51 +1,86 @@
 """How strongly each variable is tied to the rest, draw by draw, in standardized weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 
-from edgewise.data.wording import listed
 from edgewise.errors import DataError, unknown
-from edgewise.kernels.structs import Matrix
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Vector
+from edgewise.results.budget import FEWEST_DRAWS
 from edgewise.results.posterior import Posterior
 
+BRIDGES = ("bridge_strength", "bridge_expected_influence")
+# These trade Monte Carlo error for time.
 MOST_DRAWS = 4000
+MOST_PATH_DRAWS = 1000
+PATH_CELLS = 2e6  # draws × variables²: a second or two
+MOST_PATH_VARIABLES = 500  # past this, even the fewest draws would take longer than the rest of a report
 
 
-def centralities(posterior: Posterior, communities: Any = None) -> dict[str, Matrix]:
-    """Draws × variables, for each measure."""
-    pairs, run = posterior.pairs, posterior.run
+def centralities(posterior: Posterior, members: Indices | None = None) -> dict[str, Matrix]:
+    """Draws × variables, for the two sums of weights. Given communities (−1 for none), for those over bridges."""
+    pairs, layout = posterior.pairs, posterior.layout
     ends = (np.tile(pairs.place, 2), np.append(pairs.source, pairs.target))
-    chains, rows = np.divmod(posterior.spread(MOST_DRAWS), run.draws)
+    chains, rows = np.divmod(posterior.spread(MOST_DRAWS), len(posterior.chains[0]))
 
-    def totals(size: Callable[[sparse.csr_array], sparse.csr_array], counted: Any = True) -> Matrix:
+    def totals(size: Callable[[sparse.csr_array], sparse.csr_array], counted: np.ndarray) -> Matrix:
         factors = np.tile(posterior.standardizing * counted, 2)
-        by_variable = sparse.csr_array((factors, ends), shape=(len(pairs), len(posterior.names)))
-        weights = (chain.draws.weights(len(pairs), np.ones(1)) for chain in run.chains)  # one at a time, for memory
+        by_variable = sparse.csr_array((factors, ends), shape=(layout.pairs, len(posterior.names)))
+        weights = (chain.weights(layout, np.ones(1)) for chain in posterior.chains)  # one at a time, for memory
         return np.vstack([(size(own[rows[chains == i]]) @ by_variable).toarray() for i, own in enumerate(weights)])
 
-    measures = {"strength": totals(abs), "expected_influence": totals(lambda weights: weights)}
-    if communities is not None:
-        members = pd.factorize(membership(communities, posterior.names))[0]
-        measures["bridge_strength"] = totals(abs, members[pairs.source] != members[pairs.target])
-    return measures
+    names, counted = ("strength", "expected_influence"), np.ones(len(pairs), bool)
+    if members is not None:
+        first, second = members[pairs.source], members[pairs.target]
+        names, counted = BRIDGES, (first != second) & (first >= 0) & (second >= 0)
+    # An edge to a nominal variable has no sign, so it adds to strength alone.
+    return {names[0]: totals(abs, counted), names[1]: totals(lambda weights: weights, counted & pairs.signed)}
 
 
-def membership(communities: Any, names: list[str]) -> pd.Series:
-    """Each variable's community, from {variable: community} or {community: [variables]}."""
-    if not isinstance(communities, Mapping | pd.Series):
-        raise DataError("communities maps each variable to its community, or each community to a list of variables.")
-    members: dict[str, str] = {}
-    for key, value in communities.items():
-        for name, community in [(name, key) for name in value] if pd.api.types.is_list_like(value) else [(key, value)]:
-            if members.setdefault(names[find_variable(name, names)], str(community)) != str(community):
-                raise DataError(f"{name!r} is in two communities, and can be in one only.")
-    if left_out := [name for name in names if name not in members]:
-        raise DataError(f"Every variable needs a community, and these have none: {listed(left_out)}.")
-    return pd.Series(members, name="community")[names]
+def size_draws(posterior: Posterior, count: int) -> sparse.csr_array:
+    """Up to `count` draws × pairs: the sizes of the standardized weights."""
+    return abs(posterior.weight_draws[posterior.spread(count)]) @ sparse.diags_array(posterior.standardizing)
+
+
+def path_centralities(posterior: Posterior) -> dict[str, Matrix]:
+    """Draws × variables, for the measures along shortest paths. An edge's length is 1 over its size."""
+    pairs, size = posterior.pairs, len(posterior.names)
+    if size > MOST_PATH_VARIABLES:
+        return {measure: np.full((1, size), np.nan) for measure in ("closeness", "betweenness")}
+    draws = size_draws(posterior, int(np.clip(PATH_CELLS / size**2, FEWEST_DRAWS, MOST_PATH_DRAWS)))
+    draws.eliminate_zeros()
+    closeness, betweenness = [], []
+    for start, stop in pairwise(draws.indptr):
+        held, lengths = draws.indices[start:stop], 1 / draws.data[start:stop]
+        ends = pairs.source[held].astype(np.int32), pairs.target[held].astype(np.int32)
+        graph = sparse.csr_array((lengths, ends), shape=(size, size))
+        distances, previous = dijkstra(graph, directed=False, return_predecessors=True)
+        closeness.append(_closeness(distances))
+        betweenness.append(_betweenness(previous))
+    return {"closeness": np.array(closeness), "betweenness": np.array(betweenness)}
+
+
+def _closeness(distances: Matrix) -> Vector:
+    """1 over the mean distance to the variables in reach, times the share in reach (Wasserman and Faust)."""
+    reached = np.isfinite(distances)
+    others, total = reached.sum(axis=1) - 1, distances.sum(axis=1, where=reached)
+    return others**2 / (len(distances) - 1) / np.where(others, total, 1)
+
+
+def _betweenness(previous: IndexMatrix) -> Vector:
+    """The share of other pairs whose shortest path passes through. Lengths are continuous, so no two paths tie."""
+    size = len(previous)
+    starts, places = np.nonzero(np.triu(previous >= 0))
+    passes = np.zeros(size)
+    while len(starts):  # walk every path back by a step at once
+        places = previous[starts, places]
+        starts, places = starts[places != starts], places[places != starts]
+        passes += np.bincount(places, minlength=size)
+    return passes / max((size - 1) * (size - 2) / 2, 1)
 
 
 def find_variable(name: Any, names: list[str]) -> int:

@@ -13,7 +13,15 @@ from edgewise.results.budget import MOST_ROWS, affordable_draws, one_blas_thread
 from edgewise.results.conditionals import conditional_moments
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.completion import Completer
-from edgewise.results.summaries.centrality import centralities, edge_sizes, find_variable, membership
+from edgewise.results.summaries.centrality import (
+    BRIDGES,
+    MOST_PATH_VARIABLES,
+    centralities,
+    edge_sizes,
+    find_variable,
+    path_centralities,
+)
+from edgewise.results.summaries.communities import membership
 from edgewise.results.summaries.evidence import tail_shares
 
 PREDICTABILITY_DRAWS = 400
@@ -40,7 +48,31 @@ class Nodes:
         return np.array([_explained(posterior, network, completer.draw(network)) for network in networks])
 
     def measures(self, communities: Any) -> dict[str, Matrix]:
-        return centralities(self.posterior, communities) | {"predictability": self.predictability}
+        """Draws × variables, for each measure."""
+        bridges = {}
+        if communities is not None:
+            bridges = centralities(self.posterior, pd.factorize(membership(communities, self.posterior.names))[0])
+        return self._sums | bridges | {"predictability": self.predictability} | self._paths
+
+    def measure(self, name: str, communities: Any = None) -> Matrix:
+        measures = self.measures(communities)
+        if name not in measures:
+            raise DataError(f"{name} needs communities=." if name in BRIDGES else unknown("measure", name, measures))
+        if np.isnan(measures[name]).all():
+            raise DataError(
+                "With discrete variables, predictability needs the rows, and this fit holds none."
+                if name == "predictability"
+                else f"{name} is found for up to {MOST_PATH_VARIABLES} variables. Use to_networkx() for more."
+            )
+        return measures[name]
+
+    @cached_property
+    def _sums(self) -> dict[str, Matrix]:
+        return centralities(self.posterior)
+
+    @cached_property
+    def _paths(self) -> dict[str, Matrix]:
+        return path_centralities(self.posterior)
 
     def table(self, communities: Any = None, level: float = 0.95) -> pd.DataFrame:
         shares, variables = tail_shares(level), self.posterior.variables
@@ -61,17 +93,8 @@ class Nodes:
             raise DataError("Compare two variables or two edges, not one of each.")
         else:
             columns = [find_variable(name, self.posterior.names) for name in (first, second)]
-            draws = pick_measure(self.measures(communities), measure)[:, columns]
+            draws = self.measure(measure, communities)[:, columns]
         return float(np.mean(draws[:, 0] > draws[:, 1]))
-
-
-def pick_measure(measures: dict[str, Matrix], measure: str) -> Matrix:
-    if measure not in measures:
-        needs_more = measure == "bridge_strength"
-        raise DataError("bridge_strength needs communities=." if needs_more else unknown("measure", measure, measures))
-    if np.isnan(measures[measure]).all():
-        raise DataError("With discrete variables, predictability needs the rows, and this fit holds none.")
-    return measures[measure]
 
 
 def _explained(posterior: Posterior, network: Network, scores: Matrix) -> Vector:
