@@ -218,6 +218,13 @@ def test_rows_of_zeros_below_a_scale_are_named(survey, items):
         load_table(survey)
 
 
+def test_zeros_from_where_people_gave_up_are_named(rng):
+    answers = rng.integers(1, 6, (ROWS, 8))
+    answers[:15][np.arange(8) >= rng.integers(1, 7, (15, 1))] = 0
+    with pytest.raises(DataError, match="--missing-values V8=0"):
+        load_table(answers)
+
+
 @pytest.mark.parametrize("shared", [1, 3, 10])
 def test_people_without_any_symptom_are_no_missing_code(rng, shared):
     scores = (rng.normal(size=(ROWS, 4)) + shared * rng.normal(size=(ROWS, 1))) / np.hypot(1, shared)
@@ -263,9 +270,17 @@ def test_shares_of_a_whole_are_refused_together(survey, rng, total, decimals, ro
     assert set(problem.split("--exclude ")[1].rstrip(".").split(",")) == set(shares)
 
 
+def test_rows_that_skipped_the_question_hide_no_constant_sum(survey, rng):
+    shares = pd.DataFrame(100 * rng.dirichlet(np.ones(4), ROWS)).round()
+    shares.iloc[::40] = 0
+    with pytest.raises(DataError, match="add up to 100 in 195 rows"):
+        load_table(survey.join(shares))
+
+
 def test_all_the_dummies_of_a_variable_are_refused(survey, rng):
     with pytest.raises(DataError, match="dummies of one variable"):
         load_table(survey.join(pd.get_dummies(rng.choice(list("xyz"), ROWS))))
+    load_table(survey.join(pd.get_dummies(rng.choice(list("wxyz"), ROWS, p=[0.04, 0.32, 0.32, 0.32]), drop_first=True)))
 
 
 def test_a_note_names_a_wild_cell(survey):

@@ -17,7 +17,7 @@ from edgewise.cli.commands import app
 from edgewise.data import wording
 from edgewise.data.answers import means_no_answer, natural_order
 from edgewise.data.load import encode, inspect_table, load_table
-from edgewise.data.scales import high_label
+from edgewise.data.scales import high_label, with_high_labels
 from edgewise.data.types import Ordinal
 from edgewise.errors import DataError
 
@@ -176,6 +176,9 @@ def test_numeric_names_are_read_where_they_cannot_be_values(save):
         ["negative", "positive"],
         ["Non-smoker", "Smoker"],
         ["nein", "ja"],
+        ["Very unlikely", "Unlikely"],
+        ["Somewhat difficult", "Very difficult"],
+        ["No, never", "Yes, sometimes", "Yes, often"],
         ["low", "mid", "high"],
         AGREEMENT,
         ["Disagree strongly", "Disagree a little", "Neutral", "Agree a little", "Agree strongly"],
@@ -274,3 +277,32 @@ def test_new_rows_may_hold_a_files_codes_or_its_labels(tmp_path):
     np.testing.assert_array_equal(encode(path, table), table.values)
     new = encode({"region": [1, "east", 98], "votes": ["no", 1, 9]}, table)
     np.testing.assert_array_equal(new, [[1, 1], [2, 0], [np.nan, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["Never", "Sometimes", "Often"] * 13 + ["Oftn"], "'Oftn' in data row 40"),
+        (["Yes", "No", "No"] * 13 + ["Yse"], "'Yse' in data row 40"),
+        (["$1", "$2", "$5", "$10"] * 10, "numbers with a unit"),
+        (["1 day", "2 days", "5 days", "9 days"] * 10, "numbers with a unit"),
+    ],
+)
+def test_a_slip_or_a_unit_does_not_make_a_column_nominal(cells, cause):
+    with pytest.raises(DataError, match=cause):
+        load_table(ITEMS.assign(x=cells))
+    assert load_table(ITEMS.assign(x=cells), types={"x": "nominal"}).variables[3].nominal
+
+
+def test_a_full_stop_makes_no_new_answer():
+    assert load_table(ITEMS.assign(x=["Yes", "No", "No", "Yes."] * 10)).values[:4, 3].tolist() == [1, 0, 0, 1]
+
+
+def test_tables_say_which_label_is_high():
+    variables = load_table(ITEMS.assign(sex=["male", "female"] * 20)).variables
+    pairs = pd.DataFrame({"source": ["Q1", "Q1"], "target": ["Q2", "sex"]})
+    assert with_high_labels(pairs, variables).iloc[:, 2:].to_dict("list") == {
+        "source_high": ["", ""],
+        "target_high": ["", "male"],
+    }
+    assert list(with_high_labels(pairs[:1], variables[:2])) == ["source", "target"]

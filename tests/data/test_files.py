@@ -52,6 +52,7 @@ SAVED_FORMS = {
     "trailing separators": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "−"),
     "pandas index": FRAME.to_csv(),
+    "title above a pandas index": "Survey,of 1996\n" + FRAME.to_csv(),
     "R's write.table": FRAME.to_csv(sep=" ", index_label=False),
     "row numbers read back by R": FRAME.to_csv(index_label="X"),
 }

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from edgewise.api.arguments import check_memory
+from edgewise.data.read.source import Reading
+from edgewise.data.scales import with_high_labels
 from edgewise.errors import DataError, unknown, whole
 from edgewise.io.files import replacing, writable
 from edgewise.results.posterior import Posterior
@@ -112,7 +114,8 @@ class Fit(Sampled):
 
     def edges(self, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
         """A row for each pair. `threshold` is the Bayes factor that decides a verdict, `level` the interval's."""
-        return self._edges.copy() if (threshold, level) == (10, 0.95) else edge_table(self.posterior, threshold, level)
+        table = self._edges.copy() if (threshold, level) == (10, 0.95) else edge_table(self.posterior, threshold, level)
+        return with_high_labels(table, self.posterior.variables)
 
     @cached_property
     def _edges(self) -> pd.DataFrame:
@@ -154,9 +157,26 @@ class Fit(Sampled):
         """Of the continuous variables, each pair given all other variables."""
         return graphs.partial_correlations(self.posterior)
 
-    def predict(self, data: Any = None, kind: str = "value", *, draws: int = 200, seed: int = 0) -> pd.DataFrame:
-        """Each cell given the rest of its row, as the likeliest "value", the "mean" or the whole "distribution"."""
-        return prediction.predict(self.posterior, data, kind, whole("draws", draws, 1), generator(seed))
+    def predict(
+        self,
+        data: Any = None,
+        kind: str = "value",
+        *,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header: int | None = None,
+        draws: int = 200,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Each cell given the rest of its row, as the likeliest "value", the "mean" or the whole "distribution".
+
+        `data` are new rows, or by default those of the fit. `sheet`, `encoding` and `header` say how to read a file,
+        as in `fit`. The prediction averages over `draws` draws, and `seed` fixes how missing cells are filled.
+
+            fit.predict("study.xlsx", "mean", sheet="Wave 2")
+        """
+        reading = Reading(sheet, encoding, header)
+        return prediction.predict(self.posterior, data, kind, whole("draws", draws, 1), generator(seed), reading)
 
     def simulate(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
         """New rows from the posterior."""
@@ -229,6 +249,6 @@ class Fit(Sampled):
                 *describe_table(table),
                 *describe_run(self.run, self._edges, self.problems),
                 "",
-                *describe_pairs(self._edges, VERDICTS),
+                *describe_pairs(self.edges(), VERDICTS),
             ]
         )

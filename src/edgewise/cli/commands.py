@@ -20,7 +20,7 @@ from edgewise.cli import flags, parsing
 from edgewise.errors import DataError, SamplingError
 
 app = Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-DataFile = Annotated[Path, Argument(metavar="FILE", help="CSV or other text, Excel, SPSS, Stata or Parquet.")]
+DataFile = Annotated[Path, Argument(metavar="FILE", help="Text, a workbook, SPSS, Stata, SAS, R or Parquet.")]
 
 
 def main() -> None:

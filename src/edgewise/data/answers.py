@@ -62,6 +62,10 @@ SCALES = (
     "less < more",
     "below < above",
     "neg < pos",
+    "f < t",
+    "normal < abnormal",
+    "alive < dead|died|deceased",
+    "disabled < enabled",
 )
 _STEPS = [
     {wording: step for step, alike in enumerate(scale.split(" < ")) for wording in alike.split("|")} for scale in SCALES
@@ -72,12 +76,14 @@ _OPPOSITES = {
     **{"absent": "present", "negative": "positive", "false": "true", "oppose": "support", "difficult": "easy"},
     **{"bad": "good", "poor": "good", "low": "high", "weak": "strong", "without": "with"},
 }
+_LOW_POLES = {"bad", "poor", "low", "false", "oppose", "disagree", "disapprove", "dissatisfied", "inaccurate"}
+_LOW_POLES |= {f"un{pole}" for pole in ("likely", "important", "satisfied", "happy", "comfortable", "true", "helpful")}
 _OPPOSING_PREFIXES = ("not ", "no ", "non ", "never ", "do not ", "don t ", "non", "un", "dis", "in", "im", "ir")
 _ADVERBS = {
     **dict.fromkeys(("slightly", "mildly", "a little", "a bit"), 1),
     **dict.fromkeys(("somewhat", "tend to", "partly", "partially", "rather"), 2),
     **dict.fromkeys(("moderately", "fairly", "quite", "mostly"), 3),
-    **dict.fromkeys(("very", "strongly", "highly", "definitely"), 5),
+    **dict.fromkeys(("very", "strongly", "highly", "definitely", "certainly"), 5),
     **dict.fromkeys(("very strongly", "extremely", "completely", "totally", "entirely", "fully"), 6),
 }
 _NO_ADVERB, _NOT_VERY, _NOT_AT_ALL = 4, 0.5, 7
@@ -101,7 +107,7 @@ def means_no_answer(label: object) -> bool:
 def natural_order(labels: Sequence[object]) -> list[int] | None:
     """The positions of the labels from lowest to highest, if they are all different steps of one known scale."""
     readings: tuple[Callable[[Sequence[object]], Sequence[float | None]], ...]
-    readings = (_by_opposites, _by_scale, _by_numbering, _by_range)
+    readings = (_by_opposites, _by_scale, _by_yes_or_no, _by_numbering, _by_range)
     for reading in readings:
         ranks = [rank for rank in reading(labels) if rank is not None]
         if len(set(ranks)) == len(labels):
@@ -126,6 +132,14 @@ def _by_scale(labels: Sequence[object]) -> Sequence[float | None]:
     return [steps.get(wording) for wording in wordings]
 
 
+def _by_yes_or_no(labels: Sequence[object]) -> Sequence[float | None]:
+    """As in "No, never", "Yes, sometimes", "Yes, often"."""
+    parted = [_words(label).partition(" ") for label in labels]
+    yeses = [rest for first, _, rest in parted if first == "yes"]
+    steps = dict(zip(yeses, _by_scale(yeses) if len(yeses) > 1 else [0] * len(yeses), strict=True))
+    return [steps[rest] if first == "yes" else -1 if first == "no" else None for first, _, rest in parted]
+
+
 def _by_opposites(labels: Sequence[object]) -> Sequence[float | None]:
     """The sign says which pole a label names, and the size how strongly."""
     graded = [None if _MIDPOINT.fullmatch(words) else _split_adverb(words) for words in map(_words, labels)]
@@ -134,7 +148,7 @@ def _by_opposites(labels: Sequence[object]) -> Sequence[float | None]:
         lows = {prefix + high for prefix in _OPPOSING_PREFIXES} | {low for low in poles if _OPPOSITES.get(low) == high}
         if set(poles) <= {high, *lows}:
             # Alone, "very poor" and "strongly disagree" are the low end of their scale.
-            sign = -1 if len(poles) == 1 and (high in _OPPOSITES or high in ("disagree", "dissatisfied")) else 1
+            sign = -1 if len(poles) == 1 and (high in _LOW_POLES or high.startswith("not ")) else 1
             return [0 if each is None else each[1] * (sign if each[0] == high else -1) for each in graded]
     return []
 

@@ -75,6 +75,14 @@ def among_numbers(findings: Sequence[Finding]) -> str:
     )
 
 
+def among_words(findings: Sequence[Finding]) -> str:
+    return (
+        f"{len(findings):,} columns hold a scale, but also a few other texts. {_by_heading(findings)} Correct those, "
+        f"or pass {to_mark_all_missing({finding.name: finding.values for finding in findings})}. "
+        "If they are categories, give those columns a type (types= or --type) or an order (--order)."
+    )
+
+
 def in_first_row(findings: Sequence[Finding]) -> str:
     return (
         f"Columns {listed(finding.name for finding in findings)} hold numbers, but text such as {findings[0].heading} "

@@ -1,5 +1,9 @@
 """What a column's own words say about its categories: their order, or that they are no variable at all."""
 
+from collections.abc import Sequence
+
+import pandas as pd
+
 from edgewise.data.answers import natural_order
 from edgewise.data.audit.suspicions import scale_codes
 from edgewise.data.limits import LIMITS
@@ -53,6 +57,15 @@ def high_label(variable: Variable) -> str:
     low, high = (words.get(category, category) for category in variable.categories)
     is_evident = not isinstance(high, str) or low == "" or natural_order([low, high]) == [0, 1]
     return "" if is_evident else str(high)
+
+
+def with_high_labels(table: pd.DataFrame, variables: Sequence[Variable]) -> pd.DataFrame:
+    """A table of variables or of pairs, with last columns that give their `high_label`s if any variable has one."""
+    highs = {variable.name: high_label(variable) for variable in variables}
+    if not any(highs.values()):
+        return table
+    added = {"variable": "high", "source": "source_high", "target": "target_high"}
+    return table.assign(**{new: table[names].map(highs) for names, new in added.items() if names in table})
 
 
 def one_value(column: Column) -> ColumnError:

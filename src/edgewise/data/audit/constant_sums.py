@@ -18,6 +18,7 @@ MOST_REGRESSED = 300  # in a wider table, only neighbouring columns are tried
 MOST_SUMS = 10
 # These affect which tables are refused.
 FEWEST_ROWS = 10
+MOST_SKIPPED = 0.1  # the share of rows that may be zero throughout
 STEADY = 0.02  # the sum's variance, as a share of what independent parts would give
 CHANCE = 1e-5  # that any run of columns is as steady by luck
 
@@ -51,6 +52,9 @@ def _complete_part(sample: Matrix, columns: NDArray[np.int64]) -> tuple[NDArray[
     rows_left = np.logical_and.accumulate(~missing[:, fullest_first], axis=1).sum(axis=0)
     kept = np.sort(fullest_first[rows_left >= max(min(len(sample) // 4, 50), FEWEST_ROWS)])
     complete = sample[~missing[:, kept].any(axis=1)][:, columns[kept]]
+    if len(complete) > 2 * FEWEST_ROWS:  # those who skipped the question have zeros in all of its parts
+        zeros = np.count_nonzero(complete == 0, axis=1)
+        complete = complete[zeros <= np.quantile(zeros, 1 - MOST_SKIPPED)]
     complete = complete[: max(SCREENED_ROWS, 2 * len(kept) if len(kept) <= MOST_REGRESSED else 0)]
     return columns[kept], complete - complete.mean(axis=0) if len(kept) else complete
 
@@ -85,6 +89,9 @@ def _candidates(centred: Matrix) -> Iterator[NDArray[np.int64]]:
 def _confirm(parts: Matrix, columns: NDArray[np.int64], width: int) -> ConstantSum | None:
     """The sum, if it varies by no more than rounding would make it, and needs more than two of its parts."""
     parts = parts[~np.isnan(parts).any(axis=1)]
+    skipped = ~parts.any(axis=1)
+    if skipped.sum() <= MOST_SKIPPED * len(parts) and not np.isin(parts, (0, 1)).all():  # dummies less one are sound
+        parts = parts[~skipped]
     if len(columns) < 3 or len(parts) < FEWEST_ROWS:
         return None
     sums, variances = parts.sum(axis=1), parts.var(axis=0)

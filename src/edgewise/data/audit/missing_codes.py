@@ -162,6 +162,8 @@ def _codes_that_fill_rows(scales: Sequence[Column]) -> Iterator[tuple[Column, fl
         if len(ending) < 3:
             continue
         coded = np.column_stack([column.values == code for column in ending])
+        if _rows_break_off(ending, coded, code):
+            yield from ((column, code) for column in ending)
         patterns = Counter(map(bytes, coded[coded.sum(axis=1) >= 3]))
         for pattern, count in patterns.most_common(PATTERNS_TRIED):
             block = [column for column, filled in zip(ending, pattern, strict=True) if filled]
@@ -180,6 +182,19 @@ def _rows_stand_apart(block: Sequence[Column], code: float) -> bool:
         return False
     items_agree = np.mean(np.nanmin(others, axis=1) == np.nanmax(others, axis=1)) > 0.4  # then whole rows are no sign
     return bool(filled >= FEWEST_FILLED_ROWS + 5 * near and not items_agree)
+
+
+def _rows_break_off(items: Sequence[Column], coded: NDArray[np.bool_], code: float) -> bool:
+    """Whether the code piles up in a few rows whose other answers do not lean towards it, as when people give up."""
+    counts = coded.sum(axis=1)
+    piled, scattered = counts >= 3, (counts > 0) & (counts < 3)
+    if piled.sum() < FEWEST_FILLED_ROWS + 1.5 * scattered.sum() or np.mean(counts > 0) > MOST_WITHOUT_ANSWER:
+        return False
+    distances = np.abs(np.column_stack([column.values for column in items]) - code)
+    theirs, others = (cells[cells > 0] for cells in (distances[piled], distances[counts == 0]))
+    if len(theirs) < 2 * FEWEST_FILLED_ROWS or not len(others):
+        return False
+    return bool(theirs.mean() > others.mean() - 0.5 * others.std())
 
 
 def _is_whole(column: Column) -> bool:

@@ -26,8 +26,8 @@ def coding_remarks(column: Column, variable: Variable, *, inferred: bool) -> Ite
     name, categories = shown(column.name), variable.categories
     if column.marked:
         yield "Treated as missing, as asked: {}.", f"{name} ({counted(column.marked, 'cell')})"
-    for cell in () if variable.discrete else wild_cells(column):
-        yield "Check what lies far from the rest of its column: {}.", cell
+    if not variable.discrete:
+        yield from (("Check what lies far from the rest of its column: {}.", cell) for cell in wild_cells(column))
     if len(categories) == 2 and (column.labels is not None or variable.value_labels):
         words: dict[object, str] = dict(variable.value_labels)
         low, high = (shown(words.get(category, category)) for category in categories)

@@ -60,5 +60,5 @@ def _constant_sum_error(found: ConstantSum, variables: Sequence[Variable]) -> Co
         )
     return ColumnError(
         f"Columns {listed(names, 30)} have a constant sum: they add up to {round(found.total, 6) + 0:.4g} "
-        f"in all {found.rows:,} rows that they share, but for rounding. {remedy}"
+        f"in {found.rows:,} rows, but for any rounding. {remedy}"
     )

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.data.answers import means_no_answer
+from edgewise.data.audit.labels import doubt_labels
 from edgewise.data.audit.missing_codes import LONG_CODES, LONGEST_SCALE, find_missing_codes
 from edgewise.data.problems import ColumnError, holds_dates, likely_missing, unusable
 from edgewise.data.read.cells import plain
@@ -102,6 +103,8 @@ def _doubt(column: Column, codes: list[float] | None) -> ColumnError | None:
         return holds_dates(name)
     if codes:
         return _missing_code_error(column, codes)
+    if doubt := doubt_labels(column):
+        return doubt
     if column.labels is None and (_is_timestamp(column) or _is_id(column)):
         heading, what = (
             ("Dates or times", "a date or a timestamp") if _is_timestamp(column) else ("IDs", "an ID or a row number")

@@ -19,12 +19,9 @@ def wild_cells(column: Column) -> list[str]:
     if column.labels is not None or len(column.observed) < FEWEST_ROWS:
         return []
     wild = [*_beyond_gap(column.distinct), *(-value for value in _beyond_gap(-column.distinct[::-1]))]
-    rows = [np.flatnonzero(column.values == value) for value in wild]
-    if sum(map(len, rows)) > max(MOST_WILD, len(column.observed) / 50):
+    if not wild or np.isin(column.observed, wild).sum() > max(MOST_WILD, len(column.observed) / 50):
         return []
-    firsts = [where[0] if column.positions is None else column.positions[where[0]] for where in rows]
-    name = shown(column.name)
-    return [f"{name} is {plain(value)} in data row {row + 1}" for value, row in zip(wild, firsts, strict=True)]
+    return [f"{shown(column.name)} is {plain(value)} in data row {column.row_of(value)}" for value in wild]
 
 
 def _beyond_gap(distinct: NDArray[np.float64]) -> list[float]:

@@ -34,11 +34,12 @@ def plain(value: Any) -> Category:
 
 
 def key(value: Any) -> Key:
-    """What two spellings of one answer share: 4, 4.0 and "4"; or "Yes" and "yes "."""
+    """What two spellings of one answer share: 4, 4.0 and "4"; or "Yes" and "yes. "."""
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().replace("−", "-").split())
     if _POINT_NUMBER.fullmatch(text) and not re.search(_GROUPING["."], text):
         return float(text)
-    return {"false": 0.0, "true": 1.0}.get(text, text)
+    word = text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+    return {"false": 0.0, "true": 1.0}.get(word, word)
 
 
 def is_number(cell: str) -> bool:

@@ -50,6 +50,11 @@ class Column:
         """One of `values` as the user wrote it."""
         return plain(value) if self.labels is None else self.labels[int(value)]
 
+    def row_of(self, value: float) -> int:
+        """The first data row that holds one of `values`, from 1."""
+        row = int(np.argmax(self.values == value))
+        return (row if self.positions is None else int(self.positions[row])) + 1
+
     def take(self, rows: NDArray[np.int64]) -> "Column":
         return self if len(rows) == len(self.values) else replace(self, values=self.values[rows], positions=rows)
 

@@ -14,7 +14,7 @@ Row = list[str]
 
 HEAD_ROWS = 200  # enough to see a file's layout
 QUALTRICS_ID = '{"ImportId"'
-NO_LABEL = {"Response", "Open-Ended Response"}  # what SurveyMonkey puts under a question that has no parts
+NO_LABEL = {"response", "open-ended response"}  # what SurveyMonkey puts under a question that has no parts
 
 # These affect how a file is read.
 FEWEST_ROWS_SEEN = 10  # below a row, to tell that it is unlike them
@@ -41,6 +41,8 @@ def find_header(head: list[Row], given: int | None = None) -> Header:
     header = Header(head[top], top + 1)
     if given is None:
         top, header = _with_second_row(head, top) or (top, header)
+    if given is None and sum(map(str.isdecimal, header.names)) > 1:
+        header.notes.append(f"Read the numbers in row {top + 1} as names: {listed(filter(None, header.names), 3)}.")
     if skipped := [" ".join(filter(None, head[position])) for position in filled if position < top]:
         header.notes.insert(0, f"Skipped {counted(len(skipped), 'row')} above the header: {listed(skipped, 3)}.")
     return header
@@ -51,9 +53,10 @@ def _names_row(head: list[Row], filled: list[int]) -> int:
     for position in filled[2:]:
         if _is_qualtrics_ids(head[position]):
             return filled[filled.index(position) - 2]
-    if is_export(SURVEYMONKEY, head[filled[0]]):
-        return filled[0]
     first = _first_data_row(head)
+    for position in filled:
+        if position <= first and is_export(SURVEYMONKEY, head[position]):
+            return position
     if first < len(head) and _are_numeric_names(head[first], head[first + 1 :]):
         has_names_above = first > filled[0] and 2 * _width(head[_most_names(head[:first])]) >= _width(head[first])
         if not has_names_above:
@@ -75,16 +78,25 @@ def _with_second_row(head: list[Row], found: int) -> tuple[int, Header] | None:
     names, second, rest = head[found], head[below], [row for row in head[below + 1 :] if any(row)]
     if rest and _is_qualtrics_ids(rest[0]):
         return found, _labelled(names, second, head.index(rest[0]) + 1)
-    is_surveymonkey = is_export(SURVEYMONKEY, names) and not second[0]
+    is_surveymonkey = is_export(SURVEYMONKEY, names) and not any(
+        part for name, part in zip(names, second, strict=False) if name.lower().startswith("respondent")
+    )
     if is_surveymonkey or _is_second_header(second, rest):
         has_parts = any(part and not name for name, part in zip_longest(names[1:], second[1:]))
         return found, (_stacked if is_surveymonkey or has_parts else _labelled)(names, second, below + 1)
     above = head[found - 1] if found else []
-    needs_above = any(upper and not name for upper, name in zip(above, names, strict=False))
+    start = 1 if _are_row_names([row[0] for row in (second, *rest)]) else 0
+    needs_above = any(upper and not name for upper, name in zip(above[start:], names[start:], strict=False))
     repeats = len({*filter(None, names)}) < _width(names)
     if _width(above) > 1 and not any(map(is_number, above)) and (needs_above or repeats):
         return found - 1, _stacked(above, names, found + 1)
     return None
+
+
+def _are_row_names(cells: Row) -> bool:
+    if len(set(cells)) < len(cells):
+        return False
+    return not any(map(is_number, cells)) or (all(map(str.isdecimal, cells)) and cells == sorted(cells, key=int))
 
 
 def _labelled(names: Row, labels: Row, rows: int) -> Header:
@@ -92,7 +104,8 @@ def _labelled(names: Row, labels: Row, rows: int) -> Header:
     if all(" " in name for name in filter(None, names)) and all(labels) and not any(" " in text for text in labels):
         names, labels = labels, names
     kept = [
-        "" if label in NO_LABEL or label == name else label for name, label in zip_longest(names, labels, fillvalue="")
+        "" if label.lower() in NO_LABEL or label == name else label
+        for name, label in zip_longest(names, labels, fillvalue="")
     ]
     note = f"Read the header's second row as labels: {listed(filter(None, labels), 3)}."
     return Header(names, rows, kept[: len(names)], [note])
@@ -100,7 +113,7 @@ def _labelled(names: Row, labels: Row, rows: int) -> Header:
 
 def _stacked(questions: Row, parts: Row, rows: int) -> Header:
     """Each question stands above the first of its parts. A part's own name is used, unless it occurs twice."""
-    pairs = list(zip_longest(questions, ("" if part in NO_LABEL else part for part in parts), fillvalue=""))
+    pairs = list(zip_longest(questions, ("" if part.lower() in NO_LABEL else part for part in parts), fillvalue=""))
     spanning: Row = list(accumulate([question for question, _ in pairs], _or_left))
     whole = [
         f"{over}: {part}" if over and part and over != part else question or part
@@ -117,12 +130,12 @@ def _or_left(left: str, own: str) -> str:
 
 
 def _is_qualtrics_ids(row: Row) -> bool:
-    return all(cell.startswith(QUALTRICS_ID) for cell in row if cell)
+    return 2 * sum(cell.startswith(QUALTRICS_ID) for cell in row) > _width(row)
 
 
 def _is_second_header(row: Row, below: list[Row]) -> bool:
     """Whether the row holds texts that nobody else answered, over columns of numbers or of recurring answers."""
-    texts = [cell for cell in row if cell and cell not in NO_LABEL]
+    texts = [cell for cell in row if cell and cell.lower() not in NO_LABEL]
     answers = {cell.casefold() for other in below for cell in other}
     if len(below) < FEWEST_ROWS_SEEN or any(_is_answer(text) or text.casefold() in answers for text in texts):
         return False

@@ -106,7 +106,9 @@ def _read_cells(read: Callable[..., Any], names: list[str]) -> dict[str, pd.Seri
 def _apply_codes(column: RawColumn, about: Any) -> list[str]:
     """Blank the column's declared missing values, and give it the labels of the rest. Returns what was blanked."""
     gone, declared = about.missing_ranges.get(column.name, []), []
-    for codes in [] if column.fault else gone:
+    if column.fault:
+        return []
+    for codes in gone:
         found = column.cells.between(codes["lo"], codes["hi"])
         if not isinstance(codes["lo"], str):  # of a range, the ends and what occurs stand for the whole
             ends = filter(math.isfinite, (codes["lo"], codes["hi"]))

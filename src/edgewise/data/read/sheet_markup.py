@@ -84,11 +84,13 @@ def _ods_markup(stream: IO[bytes], sheet: str) -> Markup:
             markup, row, column = Markup(), 0, 0
         elif tag == "table-column":
             columns = range(column, column := column + int(about.get("number-columns-repeated", 1)))
-            markup.hidden_columns += [columns] if is_hidden else []
+            if is_hidden:
+                markup.hidden_columns.append(columns)
         else:
             _add_ods_cells(markup, element, row)
             rows = range(row, row := row + int(about.get("number-rows-repeated", 1)))
-            markup.hidden_rows += [rows] if is_hidden else []
+            if is_hidden:
+                markup.hidden_rows.append(rows)
     return markup
 
 

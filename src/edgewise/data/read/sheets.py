@@ -126,7 +126,9 @@ def _fill_merged(rows: list[list[Any]], markup: Markup) -> None:
     """A cell that is merged down over several rows speaks for each of them that holds anything else."""
     for (top, left), (bottom, _) in markup.merged:
         value = rows[top][left] if top < len(rows) and left < len(rows[top]) else None
-        for row in filter(None, rows[top + 1 : bottom + 1] if value is not None else []):
+        if value is None:
+            continue
+        for row in filter(None, rows[top + 1 : bottom + 1]):
             row += [None] * (left + 1 - len(row))
             row[left] = value
 

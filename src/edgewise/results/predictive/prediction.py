@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.random import Generator
 
 from edgewise.data.convert import decode, encode
+from edgewise.data.read.source import AS_FOUND, Reading
 from edgewise.data.table import Variable
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
@@ -56,14 +57,16 @@ class Predictive:
 
 
 @one_blas_thread()
-def predict(posterior: Posterior, data: Any, kind: str, draws: int, rng: Generator) -> pd.DataFrame:
+def predict(
+    posterior: Posterior, data: Any, kind: str, draws: int, rng: Generator, reading: Reading = AS_FOUND
+) -> pd.DataFrame:
     if kind not in KINDS:
         raise DataError(unknown("kind of prediction", kind, KINDS))
     variables = posterior.variables
     if data is None:
         values, index = require_rows(posterior, "Predicting without new data"), pd.Index(posterior.table.positions)
     else:
-        values = encode(data, posterior.table)
+        values = encode(data, posterior.table, reading)
         index = data.index if isinstance(data, pd.DataFrame) else pd.RangeIndex(len(values))
     cells = np.cumsum(len(variables) * (1 + len(variables) * np.isnan(values).any(axis=1)))
     chunks = np.split(values, np.flatnonzero(np.diff(cells // CELLS_AT_ONCE)) + 1)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from edgewise.data.scales import with_high_labels
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.network import Network
@@ -82,7 +83,7 @@ class Nodes:
         for measure, draws in self.measures(communities).items():
             table[measure] = draws.mean(axis=0)
             table[f"{measure}_lower"], table[f"{measure}_upper"] = np.quantile(draws, shares, axis=0)
-        return table
+        return with_high_labels(table, variables)
 
     def stronger(self, first: Any, second: Any, measure: str, communities: Any) -> float:
         """The share of draws in which the first exceeds the second."""

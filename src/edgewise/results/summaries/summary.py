@@ -49,6 +49,10 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
     strongest = pairs.loc[pairs.standardized.abs().nlargest(SHOWN_PAIRS).index].drop(
         columns=["weight_sd", "inclusion_mcse", "fragile", "ess", "rhat"]
     )
+    if "source_high" in strongest:
+        for end in ("source", "target"):
+            high = strongest.pop(f"{end}_high")
+            strongest[end] += (" = " + high).where(high != "", "")
     text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
     text["log_bayes_factor"] = log_factor_text
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
