@@ -1,32 +1,30 @@
 """What `edgewise.fit` returns."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from edgewise.api.arguments import check_memory
+from edgewise.api.sampled import Derived as Derived
+from edgewise.api.sampled import Sampled as Sampled
 from edgewise.data.read.source import Reading
 from edgewise.data.scales import with_high_labels
 from edgewise.errors import DataError, unknown, whole
-from edgewise.io.files import replacing, writable
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive import prediction
 from edgewise.results.predictive.checks import Check, check
 from edgewise.results.predictive.completion import completed_tables
 from edgewise.results.predictive.simulation import generator, simulate_posterior
 from edgewise.results.summaries import graphs
-from edgewise.results.summaries.clusters import Clusters, clusters
-from edgewise.results.summaries.diagnostics import chain_table, problems
+from edgewise.results.summaries.diagnostics import problems
 from edgewise.results.summaries.evidence import VERDICTS, edge_table
 from edgewise.results.summaries.nodes import Nodes, main_effect_table
 from edgewise.results.summaries.sensitivity import FACTORS, Sensitivity, sensitivity
 from edgewise.results.summaries.summary import describe_pairs, describe_run, describe_table
-from edgewise.sampling.run.runner import RunOptions, carry_on
+from edgewise.sampling.run.runner import RunOptions
 from edgewise.sampling.run.state import Run
 
 if TYPE_CHECKING:
@@ -34,67 +32,6 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from edgewise.report.plots import FitPlots
-
-Derived = dict[str, np.ndarray]
-
-
-class Sampled:
-    """What a fit and a comparison have in common."""
-
-    def __init__(self, run: Run, derived: Derived | None = None) -> None:
-        self.run = run
-
-    def _derived(self) -> Derived:
-        """What is computed from the data or by further sampling, which a saved file therefore keeps."""
-        raise NotImplementedError
-
-    def save(self, path: str | os.PathLike[str], *, data: bool = True, overwrite: bool = False) -> None:
-        """Write one netCDF file. It holds the coded data unless `data` is False, and then it cannot be extended."""
-        from edgewise.io.storage import save_run
-
-        pairs = self._edges if isinstance(self, Fit) else self.differences()  # type: ignore[attr-defined]
-        save_run(self.run, self._derived(), path, data=data, overwrite=overwrite, pairs=pairs)
-
-    @property
-    def likelihood(self) -> str:
-        """The likelihood that was used: "full", "tempered" or "pseudo"."""
-        return self.run.likelihood
-
-    @property
-    def complete(self) -> bool:
-        """False if the run was interrupted."""
-        return self.run.complete
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What was assumed about the data, or done to them."""
-        return tuple(dict.fromkeys(note for table in self.run.spec.tables for note in table.notes))
-
-    def diagnostics(self) -> pd.DataFrame:
-        """A row for each chain. Those of each edge are in `edges()`."""
-        return chain_table(self.run)
-
-    def clusters(self) -> Clusters:
-        """The blocks of a fit under `StochasticBlock`."""
-        return clusters(self.run)
-
-    def extend(self, draws: int, *, jobs: int | None = None, progress: bool | None = None) -> Self:
-        """Add `draws` to each chain, exactly as if the run had been that much longer. Returns this fit."""
-        goal = self.run.draws + whole("draws", draws, 1)
-        check_memory(self.run.spec, self.run.settings, goal)
-        run = carry_on(replace(self.run, goal=goal, adaptive=False), RunOptions(jobs, progress))
-        vars(self).clear()
-        type(self).__init__(self, run)
-        return self
-
-    def _write_report(self, path: str | os.PathLike[str], overwrite: bool, page: Callable[[], str]) -> None:
-        with replacing(writable(path, overwrite=overwrite)) as partial:
-            partial.write_text(page(), encoding="utf-8")
-
-    def _repr_html_(self) -> str:
-        from edgewise.report.html import notebook_view
-
-        return notebook_view(repr(self))
 
 
 class Fit(Sampled):
@@ -113,7 +50,15 @@ class Fit(Sampled):
         return problems(self.run, self.posterior.estimates)
 
     def edges(self, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
-        """A row for each pair. `threshold` is the Bayes factor that decides a verdict, `level` the interval's."""
+        """A row for each pair: its weight with an interval, its inclusion probability, its Bayes factor and a verdict.
+
+        Args:
+            threshold: The Bayes factor, either way, that decides a verdict.
+            level: The probability that each interval holds.
+
+        Example:
+            >>> fit.edges(threshold=3).query("verdict != 'absent'")
+        """
         table = self._edges.copy() if (threshold, level) == (10, 0.95) else edge_table(self.posterior, threshold, level)
         return with_high_labels(table, self.posterior.variables)
 
@@ -122,7 +67,14 @@ class Fit(Sampled):
         return edge_table(self.posterior)
 
     def matrix(self, column: str = "weight") -> pd.DataFrame:
-        """A column of `edges()` as a square table, in the data's column order."""
+        """A column of `edges()` as a square table, in the data's column order.
+
+        Args:
+            column: Its name.
+
+        Example:
+            >>> fit.matrix("inclusion").loc["age", "educ"]
+        """
         valid = self._edges.columns[2:]
         if column not in valid:
             raise DataError(unknown("edge column", column, valid))
@@ -130,7 +82,16 @@ class Fit(Sampled):
         return pd.DataFrame(self.posterior.pairs.square(values, "" if values.dtype == object else 0), names, names)
 
     def nodes(self, communities: Any = None, *, level: float = 0.95, main_effects: bool = False) -> pd.DataFrame:
-        """A row for each variable, with centrality and predictability; or with `main_effects`, for each of those."""
+        """A row for each variable, with its centrality and predictability.
+
+        Args:
+            communities: `{variable: community}` or `{community: [variables]}`, which adds the bridge measures.
+            level: The probability that each interval holds.
+            main_effects: Whether to give a row for each threshold, mean and conditional SD instead.
+
+        Example:
+            >>> fit.nodes().nlargest(2, "strength")
+        """
         return main_effect_table(self.posterior, level) if main_effects else self._nodes.table(communities, level)
 
     @cached_property
@@ -138,23 +99,52 @@ class Fit(Sampled):
         return Nodes(self.posterior)
 
     def stronger(self, first: Any, second: Any, measure: str = "strength", *, communities: Any = None) -> float:
-        """The probability that one variable exceeds another on a measure of `nodes()`, or one edge another in size."""
+        """The probability that one variable exceeds another on a measure of `nodes()`, or one edge another in size.
+
+        Args:
+            first, second: Two names, or two pairs of names.
+            measure: For variables, a measure of `nodes()`.
+            communities: `{variable: community}` or `{community: [variables]}`, for a bridge measure.
+
+        Example:
+            >>> fit.stronger("vote", "age")
+            >>> fit.stronger(("selfLR", "vote"), ("age", "educ"))
+        """
         return self._nodes.stronger(first, second, measure, communities)
 
     def edge_count(self) -> pd.Series:
-        """The posterior of the number of edges."""
+        """The posterior of the number of edges.
+
+        Example:
+            >>> fit.edge_count()
+        """
         return graphs.edge_count(self.posterior)
 
     def graphs(self, top: int = 10) -> pd.DataFrame:
-        """The graphs that were drawn most often."""
+        """The graphs that were drawn most often.
+
+        Args:
+            top: How many.
+
+        Example:
+            >>> fit.graphs(top=3)
+        """
         return graphs.top_graphs(self.posterior, whole("top", top, 1))
 
     def precision(self) -> pd.DataFrame:
-        """The posterior mean of the continuous variables' precision matrix, in the units of the weights."""
+        """The posterior mean of the continuous variables' precision matrix, in the units of the weights.
+
+        Example:
+            >>> fit.precision()
+        """
         return graphs.precision(self.posterior)
 
     def partial_correlations(self) -> pd.DataFrame:
-        """Of the continuous variables, each pair given all other variables."""
+        """Of the continuous variables, each pair given all other variables.
+
+        Example:
+            >>> fit.partial_correlations()
+        """
         return graphs.partial_correlations(self.posterior)
 
     def predict(
@@ -168,27 +158,56 @@ class Fit(Sampled):
         draws: int = 200,
         seed: int = 0,
     ) -> pd.DataFrame:
-        """Each cell given the rest of its row, as the likeliest "value", the "mean" or the whole "distribution".
+        """Each cell given the rest of its row.
 
-        `data` are new rows, or by default those of the fit. `sheet`, `encoding` and `header` say how to read a file,
-        as in `fit`. The prediction averages over `draws` draws, and `seed` fixes how missing cells are filled.
+        Args:
+            data: New rows, with every column, and NaN for what is unknown. By default the fitted rows.
+            kind: The likeliest "value", the "mean" or the whole "distribution".
+            sheet, encoding, header: How to read a file, as for `edgewise.fit`.
+            draws: How many to average over.
+            seed: For the simulation that averages over other missing cells.
 
-            fit.predict("study.xlsx", "mean", sheet="Wave 2")
+        Example:
+            >>> fit.predict(kind="distribution")["vote"]
         """
         reading = Reading(sheet, encoding, header)
         return prediction.predict(self.posterior, data, kind, whole("draws", draws, 1), generator(seed), reading)
 
     def simulate(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """New rows from the posterior."""
+        """New rows from the posterior.
+
+        Args:
+            rows: How many.
+            seed: The same seed gives the same rows.
+
+        Example:
+            >>> fit.simulate(100, seed=1)
+        """
         return simulate_posterior(self.posterior, rows, generator(seed))
 
     def completed(self, count: int = 5, *, seed: int | None = None) -> list[pd.DataFrame]:
-        """Copies of the rows that were used, each with its own imputation of the missing cells."""
+        """Copies of the rows that were used, each with its own imputation of the missing cells.
+
+        Args:
+            count: How many copies.
+            seed: The same seed gives the same imputations.
+
+        Example:
+            >>> [rows["age"].mean() for rows in fit.completed(3, seed=1)]
+        """
         count = whole("count", count, 1, self.run.draws * len(self.run.chains))
         return completed_tables(self.posterior, count, generator(seed))
 
     def check(self, replicates: int | None = None, *, seed: int = 0) -> Check:
-        """Whether predictions are calibrated, and simulated data have the observed margins and correlations."""
+        """Whether predictions are calibrated, and simulated data have the observed margins and correlations.
+
+        Args:
+            replicates: How many data sets to simulate. By default 40 to 100.
+            seed: For that simulation.
+
+        Example:
+            >>> fit.check().findings
+        """
         return check(
             self.posterior, None if replicates is None else whole("replicates", replicates, 10), generator(seed)
         )
@@ -202,7 +221,17 @@ class Fit(Sampled):
         jobs: int | None = None,
         progress: bool | None = None,
     ) -> Sensitivity:
-        """Refit with the slab's scale times each of `factors`, to see which verdicts depend on it."""
+        """Refit with wider and narrower slabs, to see which verdicts depend on the slab's scale.
+
+        Args:
+            factors: What to multiply the slab's scale by. Each costs a fit.
+            threshold: The Bayes factor that decides a verdict.
+            draws: For each chain of a refit. By default, as many as make it precise.
+            jobs, progress: As for `edgewise.fit`.
+
+        Example:
+            >>> fit.sensitivity([0.5, 2], draws=200).changes
+        """
         options = RunOptions(None if jobs is None else whole("jobs", jobs, 1), progress)
         draws = None if draws is None else whole("draws", draws, 1)
         return sensitivity(self.run, self.posterior, factors, threshold, draws, options)
@@ -222,19 +251,37 @@ class Fit(Sampled):
         sensitivity: Sensitivity | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Write one HTML file that needs no network. `sensitivity` is a result of that method, to include."""
+        """Write one HTML file that needs no network.
+
+        Args:
+            path: Where to write.
+            communities: `{variable: community}` or `{community: [variables]}`, to colour the network by.
+            sensitivity: A result of `sensitivity()`, to include.
+            overwrite: Whether to replace a file that exists.
+
+        Example:
+            >>> fit.report("report.html")
+        """
         from edgewise.report.page import fit_page
 
         self._write_report(path, overwrite, lambda: fit_page(self.plot, self.problems, communities, sensitivity))
 
     def to_datatree(self) -> "xr.DataTree":
-        """The draws, for ArviZ."""
+        """The draws, for ArviZ.
+
+        Example:
+            >>> fit.to_datatree()
+        """
         from edgewise.io.export import to_datatree
 
         return to_datatree(self.run, self.posterior)
 
     def to_networkx(self) -> "nx.Graph":
-        """The graph, for NetworkX."""
+        """The graph, for NetworkX.
+
+        Example:
+            >>> fit.to_networkx()
+        """
         from edgewise.io.export import to_networkx
 
         return to_networkx(self.run, self.posterior, self._edges)

@@ -53,7 +53,43 @@ def fit(
     checkpoint: FilePath | None = None,
     overwrite: bool = False,
 ) -> Fit:
-    """Learn which columns of `data` depend directly on which. docs/reference.md describes every argument."""
+    """Learn which columns of `data` depend directly on which.
+
+    Bad input raises `DataError`, and a posterior that cannot be sampled `SamplingError`.
+
+    Args:
+        data: A data frame, a 2-D array or the path of a file, with a column for each variable.
+        columns: The columns to use. By default all.
+        exclude: Columns to leave out.
+        types: One type for all columns, or types by name: "continuous", "ordinal", "binary", "nominal", or a
+            `Continuous`, `Ordinal`, `BlumeCapel` or `Nominal`. By default each is inferred.
+        missing: "impute" redraws missing cells as it samples, and "drop" keeps only complete rows.
+        missing_values: Codes that mean no answer, as `[99]` or `{"q1": [-9, 99]}`.
+        sheet: The sheet of a workbook to read.
+        encoding: That of a text file, such as "cp1251".
+        header: The row of a file that holds the names, counted from 1. By default it is found.
+        n: The number of rows, when `data` is a correlation or covariance matrix.
+        standardize: Whether the priors are fitted to the data's own spread. False takes the columns in their own units.
+        priors: A `Priors`.
+        graph: None selects the edges. "full", or a list of pairs of names, fixes them.
+        likelihood: Of the discrete variables: "full", "tempered" or "pseudo". "auto" takes the full one unless it fails
+            its checks.
+        normaliser: Of the full likelihood: "exact" sums over all states, and "simulated" never does. "auto" sums where
+            that is cheap.
+        sampler: "gibbs", "nuts" or "metropolis". "auto" takes Gibbs for continuous data, and otherwise NUTS.
+        chains: How many independent chains to run.
+        warmup: Iterations that each chain discards. By default it depends on the sampler.
+        draws: For each chain. By default, as many as make the result precise.
+        seed: By default one is drawn, and the summary gives it.
+        jobs: Chains to run at once, by default one for each core. It changes no draw.
+        progress: Whether to show progress. By default, on a terminal or in a notebook.
+        checkpoint: A file that the run saves itself to, and that the same call resumes from.
+        overwrite: Whether to start again in place of another run's checkpoint.
+
+    Example:
+        >>> fit = ew.fit("examples/wine.csv", seed=1)
+        >>> fit.edges().query("verdict == 'present'")
+    """
     table = load_table(
         data,
         columns=columns,
@@ -97,7 +133,21 @@ def compare(
     checkpoint: FilePath | None = None,
     overwrite: bool = False,
 ) -> Comparison:
-    """Learn which weights differ between the groups in column `by`. `priors.edges` is the prior on which do."""
+    """Learn which weights differ between groups of rows.
+
+    Args:
+        data: As for `fit`, with a further column of group labels.
+        by: The name of that column.
+        priors: A `Priors`, whose `edges` is the prior on which pairs differ.
+        differences: The slab on a difference, such as `Normal(1.0)`.
+        columns, exclude, types, missing, missing_values, sheet, encoding, header: As for `fit`.
+        likelihood, normaliser, sampler, chains, warmup, draws, seed: As for `fit`.
+        jobs, progress, checkpoint, overwrite: As for `fit`.
+
+    Example:
+        >>> comparison = ew.compare("examples/anes96.csv", "vote", columns=["age", "educ", "selfLR"], seed=1)
+        >>> comparison.differences()
+    """
     tables = load_groups(
         data,
         by,
@@ -129,7 +179,16 @@ def sample_prior(
     jobs: int | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """A fit to no data, which shows what the priors imply. `variables` maps names to types."""
+    """A fit to no data, which shows what the priors imply.
+
+    Args:
+        variables: Names and their types. A discrete type must list its categories.
+        priors, standardize, graph, sampler, chains, warmup, draws, seed, jobs, progress: As for `fit`.
+
+    Example:
+        >>> prior = ew.sample_prior({"a": "continuous", "b": "continuous", "c": "binary"}, draws=200, seed=1)
+        >>> prior.edge_count()
+    """
     spec = make_spec([empty_table(variables)], priors, standardize, graph)
     return Fit(_run(spec, make_settings(spec, "auto", "auto", sampler, chains, warmup, seed), draws, jobs, progress))
 
@@ -145,7 +204,20 @@ def select_subset(
     seed: int | None = None,
     jobs: int | None = None,
 ) -> SubsetSelection:
-    """Learn which k of the measurements `x` carry a unit shift. `draws` and `warmup` count the swaps a chain tries."""
+    """Learn which k measurements carry a unit shift.
+
+    Args:
+        x: The measurements. A Series gives them names.
+        k: How many are shifted.
+        covariance: Of the measurements, taken as known. A data frame is matched to a Series by name.
+        draws: Swaps that each chain tries. By default 100 for each possible swap, from 200,000 to 10 million.
+        warmup: Swaps to discard. By default a tenth of `draws`.
+        chains, seed, jobs: As for `fit`.
+
+    Example:
+        >>> found = ew.select_subset([1.1, -0.2, 0.8], 2, [[0.3, 0.1, 0], [0.1, 0.3, 0], [0, 0, 0.3]], seed=1)
+        >>> found.inclusion
+    """
     names, values, matrix = read_measurements(x, covariance)
     k = whole("k", k, 1, len(values) - 1)
     swaps = k * (len(values) - k)
@@ -164,7 +236,15 @@ def select_subset(
 
 
 def load(path: FilePath) -> Fit | Comparison:
-    """Open a saved fit or comparison, or a checkpoint."""
+    """Open a saved fit or comparison, or a checkpoint.
+
+    Args:
+        path: A file that `save`, `checkpoint=` or `--out` wrote, in this release or an earlier one.
+
+    Example:
+        >>> fit.save("kept.nc")
+        >>> ew.load("kept.nc").edges()
+    """
     run, derived = load_run(path)
     if not run.chains:
         raise DataError(f"{str(path)!r} is a checkpoint from warm-up, with no draws yet. The same call resumes it.")

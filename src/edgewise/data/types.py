@@ -10,7 +10,14 @@ from edgewise.errors import DataError, unknown
 
 @dataclass(frozen=True)
 class Ordinal:
-    """Ordered categories with a free threshold each. Listed `categories` are one step apart, lowest first."""
+    """Ordered categories with a free threshold each.
+
+    Args:
+        categories: Their values, lowest first and one step apart. By default those in the data.
+
+    Example:
+        >>> types = {"sleep": ew.Ordinal(["never", "sometimes", "often"])}  # for ew.fit(data, types=types)
+    """
 
     categories: Sequence[Any] | None = None
 
@@ -25,9 +32,13 @@ class Binary(Ordinal):
 
 @dataclass(frozen=True)
 class Nominal:
-    """Categories in no order, such as regions. `categories` lists them, if some may be missing from the data.
+    """Categories in no order, such as regions.
 
-    >>> ew.fit(data, types={"region": ew.Nominal(["north", "east", "south"])})  # or just "nominal"
+    Args:
+        categories: All of them, if some may be missing from the data.
+
+    Example:
+        >>> types = {"region": ew.Nominal(["north", "east", "south"])}  # for ew.fit(data, types=types)
     """
 
     categories: Sequence[Any] | None = None
@@ -38,7 +49,15 @@ class Nominal:
 
 @dataclass(frozen=True)
 class BlumeCapel:
-    """Ordered categories whose thresholds are quadratic around `baseline`, one of the column's own values."""
+    """Ordered categories whose thresholds are quadratic around a baseline.
+
+    Args:
+        baseline: One of the column's own values, such as the neutral answer.
+        categories: As for `Ordinal`.
+
+    Example:
+        >>> types = {"selfLR": ew.BlumeCapel(baseline=4)}  # for ew.fit(data, types=types)
+    """
 
     baseline: Any
     categories: Sequence[Any] | None = None
@@ -51,10 +70,12 @@ class BlumeCapel:
 class Continuous:
     """Numbers of any shape, of which only the order counts.
 
-    With `transform=False` they are taken as they are, to be Normal given the rest. So too with `center` or `scale`,
-    which stand in for the sample's mean and SD.
+    Args:
+        center, scale: Stand in for the sample's mean and SD. Giving either turns the transform off.
+        transform: False takes the numbers as they are, to be Normal given the rest.
 
-    >>> ew.fit(data, types={"dose": ew.Continuous(transform=False)})
+    Example:
+        >>> types = {"dose": ew.Continuous(transform=False)}  # for ew.fit(data, types=types)
     """
 
     center: float | None = None

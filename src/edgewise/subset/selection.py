@@ -23,6 +23,8 @@ WORK_A_CALL = 2**27  # steps × measurements between returns to Python, where Ct
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubsetSelection:
+    """What `select_subset` returns."""
+
     names: tuple[Any, ...]  # the labels of x or of the covariance, or else positions from 0
     inclusion: Vector  # sums to k
     inclusion_mcse: Vector
@@ -33,6 +35,12 @@ class SubsetSelection:
     seed: int
 
     def table(self) -> pd.DataFrame:
+        """A row for each measurement, with the probability that it is shifted and its Monte Carlo error.
+
+        Example:
+            >>> ew.select_subset([1.1, -0.2], 1, [[0.3, 0], [0, 0.3]], seed=1).table()
+        """
+
         return pd.DataFrame({"name": self.names, "inclusion": self.inclusion, "inclusion_mcse": self.inclusion_mcse})
 
     def __repr__(self) -> str:

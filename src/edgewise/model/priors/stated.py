@@ -23,17 +23,42 @@ class _Positive:
 
 @dataclass(frozen=True)
 class Normal(_Positive):
+    """A Normal law around 0: a slab, or a prior on thresholds or means.
+
+    Args:
+        scale: Its SD.
+
+    Example:
+        >>> ew.Priors(weights=ew.Normal(0.5))
+    """
+
     scale: float = 1.0
 
 
 @dataclass(frozen=True)
 class Cauchy(_Positive):
+    """A Cauchy law around 0: a slab with heavy tails, or a prior on means.
+
+    Args:
+        scale: Half of its mass lies within this of 0.
+
+    Example:
+        >>> ew.Priors(weights=ew.Cauchy(2.5))
+    """
+
     scale: float = 1.0
 
 
 @dataclass(frozen=True)
 class BetaPrime(_Positive):
-    """The law of t where exp(t) is beta-prime: log density a·t − (a + b) log(1 + eᵗ) − log B(a, b)."""
+    """The law of t where exp(t) is beta-prime: log density a·t − (a + b) log(1 + eᵗ) − log B(a, b).
+
+    Args:
+        a, b: How fast the lower and the upper tail fall.
+
+    Example:
+        >>> ew.Priors(thresholds=ew.BetaPrime(0.5, 0.5))
+    """
 
     a: float = 0.5
     b: float = 0.5
@@ -45,14 +70,30 @@ class BetaPrime(_Positive):
 
 @dataclass(frozen=True)
 class Dirichlet(_Positive):
-    """A symmetric Dirichlet on softmax(thresholds), the same whichever end of the scale comes first."""
+    """A symmetric Dirichlet on softmax(thresholds), the same whichever end of the scale comes first.
+
+    Args:
+        a: Acts like this many rows in each category.
+
+    Example:
+        >>> ew.Priors(thresholds=ew.Dirichlet(1))
+    """
 
     a: float = 0.5
 
 
 @dataclass(frozen=True)
 class Gamma(_Positive):
-    """Half of each precision diagonal is Gamma(shape, rate). The rate is eta (default 1) over the slab's scale."""
+    """A Gamma law for half of each diagonal entry of the precision matrix.
+
+    Args:
+        shape: Of that law.
+        eta: The rate times the slab's scale. By default 1.
+        rate: The rate itself, in place of `eta`.
+
+    Example:
+        >>> ew.Priors(diagonal=ew.Gamma(shape=2, eta=1))
+    """
 
     shape: float = 1.0
     eta: float | None = None
@@ -61,7 +102,15 @@ class Gamma(_Positive):
 
 @dataclass(frozen=True)
 class Exponential(_Positive):
-    """`Gamma` with shape 1."""
+    """`Gamma` with shape 1.
+
+    Args:
+        eta: The rate times the slab's scale. By default 1.
+        rate: The rate itself, in place of `eta`.
+
+    Example:
+        >>> ew.Priors(diagonal=ew.Exponential(rate=1))
+    """
 
     eta: float | None = None
     rate: float | None = None
@@ -73,7 +122,15 @@ class Exponential(_Positive):
 
 @dataclass(frozen=True)
 class Bernoulli:
-    """Independent edges, with one probability or a data frame of them labelled by variable on both axes."""
+    """Independent edges.
+
+    Args:
+        probability: Of each edge: one number, or a data frame labelled by variable on both axes. 0 and 1 force an edge
+            out or in.
+
+    Example:
+        >>> ew.Priors(edges=ew.Bernoulli(0.2))
+    """
 
     probability: Any = 0.5
 
@@ -85,7 +142,14 @@ class Bernoulli:
 
 @dataclass(frozen=True)
 class BetaBernoulli(_Positive):
-    """Edges share one probability, which is learned under a Beta(a, b) prior."""
+    """Edges share one probability, which is learned under a Beta(a, b) prior.
+
+    Args:
+        a, b: Act like this many present and absent edges.
+
+    Example:
+        >>> ew.Priors(edges=ew.BetaBernoulli(1, 4))
+    """
 
     a: float = 1.0
     b: float = 1.0
@@ -93,7 +157,17 @@ class BetaBernoulli(_Positive):
 
 @dataclass(frozen=True)
 class StochasticBlock(_Positive):
-    """Variables fall into 1 + Poisson(rate) blocks, and each pair of blocks has its own edge probability."""
+    """Variables fall into 1 + Poisson(rate) blocks, and each pair of blocks has its own edge probability.
+
+    Args:
+        within_a, within_b: The Beta prior on the edge probability inside a block.
+        between_a, between_b: That between two blocks.
+        concentration: Of the Dirichlet prior on the blocks' shares.
+        rate: The expected number of blocks past the first.
+
+    Example:
+        >>> ew.Priors(edges=ew.StochasticBlock(within_a=4, between_b=4))
+    """
 
     within_a: float = 1.0
     within_b: float = 1.0
@@ -105,7 +179,14 @@ class StochasticBlock(_Positive):
 
 @dataclass(frozen=True)
 class FixedCount:
-    """Every graph with exactly k edges is equally likely."""
+    """Every graph with exactly k edges is equally likely.
+
+    Args:
+        k: The number of edges.
+
+    Example:
+        >>> ew.Priors(edges=ew.FixedCount(10))
+    """
 
     k: int
 
@@ -121,11 +202,27 @@ EdgePrior = Bernoulli | BetaBernoulli | StochasticBlock | FixedCount
 
 @dataclass(frozen=True)
 class Priors:
+    """All the priors of a fit. docs/model.md defines each.
+
+    Args:
+        weights: The slab, which is the prior of a present edge's weight: `Normal`, `Cauchy` or `BetaPrime`.
+        thresholds: Of a discrete variable's categories: `Dirichlet`, `BetaPrime` or `Normal`.
+        means: Of the continuous variables in a mixed model: `Normal`, `Cauchy` or `BetaPrime`.
+        diagonal: Of their precision matrix: `Exponential` or `Gamma`.
+        tilt: The power of that matrix's determinant. By default half the log of its size.
+        edges: Over graphs: `Bernoulli` or its argument, `BetaBernoulli`, `StochasticBlock` or `FixedCount`.
+        hierarchical: Whether each graph's prior on the precision matrix is normalised, so that the prior over graphs is
+            the one stated.
+
+    Example:
+        >>> priors = ew.Priors(weights=ew.Cauchy(1), edges=0.2)  # for ew.fit(data, priors=priors)
+    """
+
     weights: Slab = Normal(1.0)
     thresholds: Dirichlet | BetaPrime | Normal = Dirichlet(0.5)
     means: Normal | Cauchy | BetaPrime = Normal(1.0)
     diagonal: Exponential | Gamma = Exponential(eta=1.0)
-    tilt: float | None = None  # None: half the log of the number of continuous variables
+    tilt: float | None = None
     edges: EdgePrior = DEFAULT_EDGES
     hierarchical: bool = True
 

@@ -53,11 +53,19 @@ def simulate_network(
     standardized: bool = True,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Rows from a network of your own, to plan a sample size with. docs/results.md has an example.
+    """Rows from a network of your own, to plan a sample size with.
 
-    `variables` maps names to types, and `edges` maps pairs of names to weights: on the scale of the `standardized`
-    column (partial correlations, for continuous pairs), or else per step and per conditional SD. A pair with a nominal
-    variable takes a weight for each category, or for each combination of two.
+    Args:
+        variables: Names and their types. A discrete type must list its categories.
+        edges: Weights by pair of names. Other pairs are absent.
+        rows: How many to draw.
+        thresholds: By name, the log odds of each category but the lowest against that one. By default 0.
+        standardized: Whether the weights are on the scale of the `standardized` column, as partial correlations are, or
+            else per step and per conditional SD.
+        seed: The same seed gives the same rows.
+
+    Example:
+        >>> ew.simulate({"sleep": "continuous", "smokes": "binary"}, {("sleep", "smokes"): -0.2}, 100, seed=1)
     """
     table, rng = empty_table(variables), generator(seed)
     rows, coding = whole("rows", rows, 1, MOST_CELLS // len(table.names)), make_coding(table, make_layout(table, [0]))
