@@ -74,6 +74,13 @@ def test_surveymonkey(save, name):
     np.testing.assert_array_equal(table.values[:, 1:5], np.column_stack([ITEMS - 1, np.arange(ROWS) % 2]))
 
 
+@pytest.mark.parametrize(
+    "records", [{"redcap_survey_identifier": None, "form_complete": 2}, {"lastpage": 3, "startlanguage": "en"}]
+)
+def test_the_records_of_redcap_and_limesurvey_are_left_out(records):
+    assert load_table(ITEMS.assign(**records)).names == list(ITEMS)
+
+
 @pytest.mark.parametrize("labels", [QUESTIONS, ["Sleep", "Mood", "Worry"]])
 @pytest.mark.parametrize("answers", [ITEMS, ITEMS.map(lambda answer: "Yes" if answer > 3 else "No")])
 def test_a_second_header_row_gives_the_labels(save, labels, answers):
@@ -253,6 +260,7 @@ def test_labelled_answers_are_one_step_apart(codes, tmp_path):
         ({1: "north", 2: "south", 3: "east"}, "ordinal", "ordinal"),
         ({1: "never", 2: "now and then", 3: "all day"}, "nominal", "ordinal"),
         ({1: "trifft nicht zu", 2: "teils", 3: "trifft zu"}, "nominal", "ordinal"),
+        ({1: "Married", 2: "Widowed", 3: "Divorced", 4: "Never married"}, "nominal", "nominal"),
         ({1: "cold", 3: "warm"}, "nominal", "ordinal"),
         ({}, "nominal", "ordinal"),
     ],

@@ -214,6 +214,7 @@ def test_the_weight_that_spss_declares_is_named(text_width, slots, tmp_path):
     (problem,) = inspect_table(path, exclude="text").problems
     assert "'c' is the weight that the file declares" in problem
     assert "--sample-weight c" in problem
+    assert "--sample-weight c" in load_table(path, columns=["a", "b"]).notes[0]
 
 
 def test_an_arrow_backed_categorical_keeps_its_order():

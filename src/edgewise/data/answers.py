@@ -115,9 +115,13 @@ def natural_order(labels: Sequence[object]) -> list[int] | None:
     return None
 
 
-def looks_graded(labels: Sequence[object]) -> bool:
-    """Whether these could be the steps of a scale, although their order may not be known."""
-    return natural_order(labels) is not None or any(_GRADED.search(_words(label)) for label in labels)
+def looks_graded(labels: Sequence[object], share: float = 0.3) -> bool:
+    """Whether these could be the steps of a scale, although their order may not be known.
+
+    More than a `share` of them must hold a word of degree, since one such as "Never married" proves nothing.
+    """
+    graded = sum(_GRADED.search(_words(label)) is not None for label in labels)
+    return graded > share * len(labels) or natural_order(labels) is not None
 
 
 def _words(label: object) -> str:

@@ -30,7 +30,7 @@ LIMESURVEY = Tool(
     "|date(submitted|started|lastaction)",
 )
 REDCAP = Tool(
-    signs=("recordid|redcap.*", ".+complete"),
+    signs=("redcap.*", ".+complete"),
     records=".+(complete|timestamp)|redcapsurveyidentifier",
 )
 TOOLS = (QUALTRICS, SURVEYMONKEY, LIMESURVEY, REDCAP)

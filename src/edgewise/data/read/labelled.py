@@ -16,7 +16,7 @@ from edgewise.data.limits import check_shape
 from edgewise.data.problems import holds_dates, unusable
 from edgewise.data.read.cells import plain
 from edgewise.data.read.source import RawColumn, Source
-from edgewise.data.wording import counted, joined, listed
+from edgewise.data.wording import counted, joined, listed, to_pass
 from edgewise.errors import DataError
 
 
@@ -82,6 +82,8 @@ def read_labelled(content: bytes, suffix: str, encoding: str | None) -> Source:
         declared += _apply_codes(column, about)
         columns.append(column)
     notes = [f"Treated as missing, as the file declares: {joined(declared, 20)}."] if declared else []
+    if weight:
+        notes.append(f"The file declares a weight, which counts only with {to_pass('sample_weight', weight)}.")
     mark_nominal(columns, about.variable_measure)
     return Source(columns, rows, notes)
 
@@ -131,10 +133,11 @@ def mark_nominal(columns: list[RawColumn], measures: dict[str, str]) -> None:
     uses = Counter(wordings)
     for column, labels in zip(columns, wordings, strict=True):
         measure = measures.get(column.name)
-        is_named = bool(NOMINAL_NAME.search(f"{column.name} {column.label}"))
+        title = column.label if len(column.label.split()) <= 3 else ""  # a whole question may only mention a party
+        is_named = bool(NOMINAL_NAME.search(f"{column.name} {title}"))
         if len(labels) > 2 and measure != "ordinal" and (measure == "nominal" or is_named):
             in_battery = uses[labels] >= FEWEST_IN_BATTERY and not is_named
-            column.nominal = not (in_battery or looks_graded(labels))
+            column.nominal = not (in_battery or looks_graded(labels, 0.5 if is_named else 0.3))
 
 
 def _weight_name(content: bytes, about: Any) -> str | None:
