@@ -11,7 +11,7 @@ $(READY): pyproject.toml
 	touch $@
 
 demo: $(READY)
-	$(BIN)/edgewise fit examples/anes96.csv --seed 1
+	$(BIN)/edgewise fit examples/anes96.csv --seed 1 --out build/demo --overwrite --format summary
 
 test: $(READY)
 	$(BIN)/pytest -q

@@ -15,6 +15,7 @@ from edgewise.cli import main
 from edgewise.io.spreadsheet import as_csv
 
 QUICK = ["--draws", 30, "--chains", 2, "--seed", 1]
+FIGURES = [f"{name}_plot.{form}" for name in ("network", "evidence", "edges", "centrality") for form in ("pdf", "png")]
 FEW = ["--columns", "alcohol,ash", "--columns", "hue"]
 
 
@@ -108,7 +109,7 @@ def test_out_writes_everything_and_overwrites_only_when_asked(edgewise, tmp_path
     out = tmp_path / "new" / "results"
     shown = edgewise("fit", WINE, *FEW, *QUICK, "--out", out)
     written = {path.name: path.read_bytes() for path in out.iterdir()}
-    assert set(written) == {"fit.nc", "edges.csv", "nodes.csv", "report.html"}
+    assert set(written) == {"fit.nc", "edges.csv", "nodes.csv", "report.html", *FIGURES}
     assert "holds your data" in shown.err and "--no-data" in shown.err and written["edges.csv"].decode() == shown.out
     assert_same_table(shown.out, ew.load(out / "fit.nc").edges())
     assert list(pd.read_csv(out / "nodes.csv").variable) == ["alcohol", "ash", "hue"]
@@ -135,8 +136,15 @@ def test_compare_writes_its_own_tables(edgewise, tmp_path):
     comparison = ew.compare("data.csv", "vote", differences=ew.Normal(0.3), **run)
     assert_same_table(shown.out, comparison.differences())
     assert_same_draws(ew.load("out/fit.nc"), comparison)
-    tables = {"differences.csv", "edges.csv", "main_differences.csv", "strength.csv"}
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"fit.nc", "report.html", *tables}
+    tables = {
+        "differences.csv",
+        "edges.csv",
+        "main_differences.csv",
+        "strength.csv",
+        "differences_plot.pdf",
+        "differences_plot.png",
+    }
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"fit.nc", "report.html", *tables, *FIGURES}
     assert list(pd.read_csv("out/edges.csv").group) == [0] * 10 + [1] * 10
 
 
@@ -210,3 +218,18 @@ def test_subset_reads_labelled_files(edgewise):
 def test_bad_input_exits_with_2_and_a_reason(arguments, message, edgewise):
     shown = edgewise(*arguments, status=2)
     assert message in shown.err and not shown.out
+
+
+def test_given_communities_reach_the_outputs_and_a_misspelt_one_stops_the_run(edgewise, tmp_path):
+    (tmp_path / "own.csv").write_text("item;scale\nalcohol;taste\nash;minerals\nmagnesium;minerals\n")
+    shown = edgewise("fit", WINE, *FEW, *QUICK, "--out", "out", "--communities", "own.csv", "--format", "summary")
+    assert shown.out == "" and "edgewise fit of 3" in shown.err and "report.html" in shown.err.splitlines()[-1]
+    nodes = pd.read_csv("out/nodes.csv")
+    assert list(nodes.community.fillna("")) == ["taste", "minerals", ""] and "bridge_expected_influence" in nodes
+    assert "minerals" in (tmp_path / "out/report.html").read_text("utf-8")
+    assert (tmp_path / "out/network_plot.pdf").read_bytes().startswith(b"%PDF")
+
+    (tmp_path / "own.csv").write_text("item,scale\nalcool,taste\n")
+    assert "'alcohol'" in edgewise("fit", WINE, "--out", "new", "--communities", "own.csv", status=2).err
+    assert "would replace" in edgewise("fit", WINE, "--out", "out", "--communities", "out/nodes.csv", status=2).err
+    assert not (tmp_path / "new").exists()

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, DRIVER, open_browser
 from small_networks import QUICK, mixed_fit, mixed_rows
 
 import edgewise as ew
@@ -37,14 +36,6 @@ def awkward(awkward_rows, tmp_path_factory):
     fit, path = ew.fit(awkward_rows, draws=200, **QUICK), tmp_path_factory.mktemp("report") / "report.html"
     fit.report(path, communities=dict(zip(NAMES, ["<i>", "x"] * 4, strict=False)))
     return fit, path
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    if not (CHROMIUM and DRIVER):
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    with open_browser() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -78,6 +69,19 @@ def test_search_keeps_the_rows_with_every_word(page, awkward):
     assert len(page.texts(ROWS)) == len(edges)
 
 
+@pytest.mark.parametrize("typed", ["=1+1 – a/b", "a/b–=1+1", " A/B  -  =1+1 "])
+def test_search_finds_a_pair_as_the_headline_writes_it(page, typed):
+    page.type("#pairs input", typed)
+    assert page.texts(f"{ROWS} td:nth-child(-n + 2)") == ["=1+1", "a/b"]
+
+
+def test_the_methods_can_be_copied(page):
+    page.devtools("Browser.grantPermissions", permissions=["clipboardReadWrite", "clipboardSanitizedWrite"])
+    page.click("#copy")
+    copied = page.send("/execute/async", script="navigator.clipboard.readText().then(arguments[0])", args=[])
+    assert [copied] == page.texts("blockquote") and "Posterior predictive checks" in copied
+
+
 def test_hovering_gives_the_numbers(page, awkward):
     fit = awkward[0]
     assert page.texts("#tip") == []
@@ -109,6 +113,7 @@ def test_the_report_opens_with_the_finding_and_states_the_true_settings(wine, tm
     opening, methods = text.split("Network Edges")[0], text.split("We estimated")[1]
     assert f"direct link for {(fit.edges().verdict == 'present').sum()}." in opening
     assert "Undecided does not mean absent" in opening and "can be trusted" in opening
+    assert ("found misfit. The model misses" in methods) == bool(fit.check().findings)
     assert "magnesium (skewness" in opening and "From 1 to 2 times the slab's scale" in text
     for phrase in (
         "5 continuous) from 178 rows",

@@ -155,14 +155,17 @@ def report(
     saved: Annotated[Path, Argument(metavar="FIT", help="A saved fit or comparison.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="By default FIT's name, ending in .html.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace FILE.")] = False,
+    communities: flags.CommunityFile = None,
 ) -> None:
     """Write the HTML report of a saved fit."""
+    from edgewise.cli.communities import read_communities
     from edgewise.cli.output import say
 
     result, target = edgewise.load(saved), out or saved.with_suffix(".html")
     if target.exists() and target.samefile(saved):
         raise DataError("The report would replace the fit itself. Pass another --out.")
-    result.report(target, overwrite=overwrite)
+    given = read_communities(communities, result.plot.stage.names) if communities else None
+    result.report(target, communities=given, overwrite=overwrite)
     say(f"Wrote {str(target)!r}.")
 
 

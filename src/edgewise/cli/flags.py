@@ -21,6 +21,9 @@ Format = Annotated[
 Chains = Annotated[int, Option(metavar="N", help="Independent chains.")]
 Seed = Annotated[int | None, Option(metavar="N", help="By default one is drawn, and the summary gives it.")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Chains to run at once. It changes no draw.")]
+CommunityFile = Annotated[
+    Path | None, Option(metavar="FILE", help="A variable and its community on each line. By default they are found.")
+]
 SampleSize = Annotated[int | None, Option("--n", metavar="N", help="The sample size, if FILE is a correlation matrix.")]
 
 
@@ -139,9 +142,13 @@ class SamplingFlags:
 
 @dataclass
 class OutputFlags:
-    format: Format = None
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the fit, its tables and a report here, and resume from here.")
+    format: Annotated[
+        Literal["table", "csv", "json", "summary"] | None,
+        Option(help="By default a table on a terminal, and CSV elsewhere. With summary, no table of pairs."),
     ] = None
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Write the fit, tables, figures and a report here. It resumes.")
+    ] = None
+    communities: CommunityFile = None
     no_data: Annotated[bool, Option("--no-data", help="Leave the data out of fit.nc.")] = False
     overwrite: Annotated[bool, Option("--overwrite", help="Replace what another run left in DIR.")] = False

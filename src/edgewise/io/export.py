@@ -61,13 +61,17 @@ def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
 
 
 def to_networkx(run: Run, posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
-    """Every variable, and each edge whose verdict is present, with the columns of `edges` as attributes."""
+    """Every variable, and each edge whose verdict is present, with the columns of `edges` as attributes.
+
+    NetworkX's community functions need weights above zero, and its path functions lengths: `strength` and `distance`.
+    """
     import networkx as nx
 
     graph = nx.Graph(likelihood=run.likelihood)
     graph.add_nodes_from((v.name, {"type": v.type_name, "label": v.label or v.name}) for v in posterior.variables)
-    present = edges[edges.verdict == "present"].to_dict("records")
-    graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in present)
+    present = edges[edges.verdict == "present"]
+    present = present.assign(strength=present.standardized.abs(), distance=1 / present.standardized.abs())
+    graph.add_edges_from((row.pop("source"), row.pop("target"), row) for row in present.to_dict("records"))
     return graph
 
 

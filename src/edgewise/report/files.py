@@ -40,7 +40,7 @@ def as_files(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
     if lacking and {*formats} != {"svg"}:
         warnings.warn(
             "No font on this computer has every letter of the names, so PNG and PDF figures show boxes. "
-            "Install one, such as Noto Sans, or open the SVG figures where there is one.",
+            "Install one, such as Noto Sans, or download the figures from the report on a computer that has one.",
             stacklevel=1,
         )
     return files

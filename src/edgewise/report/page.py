@@ -14,7 +14,7 @@ from edgewise.report.look import Look
 from edgewise.report.methods import findings, methods
 from edgewise.report.pictures import Picture, network
 from edgewise.report.plots import ComparisonPlots, FitPlots
-from edgewise.results.summaries.communities import Communities, find_communities, if_any
+from edgewise.results.summaries.communities import Communities, if_any
 from edgewise.results.summaries.diagnostics import chain_table
 from edgewise.results.summaries.sensitivity import Sensitivity
 from edgewise.sampling.run.state import Run
@@ -28,15 +28,13 @@ LIKELIHOOD_CAVEATS = {
 
 
 def fit_page(plots: FitPlots, problems: list[str], communities: Any, sensitivity: Sensitivity | None) -> str:
-    communities = (
-        find_communities([plots.nodes.posterior], [plots.view.pairs.verdict]) if communities is None else communities
-    )
-    view, look = plots.view, Look(communities=if_any(communities, plots.posteriors[0].names))
+    communities = plots.communities if communities is None else communities
+    view, look = plots.view, Look(communities=if_any(communities, plots.stage.names))
     nodes = plots.nodes.table(look.communities)
     rows = tables.node_rows(view.variables, nodes)
-    networks = [network("Weights", view, plots.weighted_scene(look), rows)]
+    networks = [network("Weights", view, plots.stage.weighted(view, look), rows)]
     if view.has_evidence:
-        networks.append(network("Evidence", view, plots.evidence_scene(look), rows))
+        networks.append(network("Evidence", view, plots.stage.evidence(view, look), rows))
     sensitive = None
     if sensitivity is not None:
         image, changes = Picture.of(partial(plots.sensitivity, sensitivity)), sensitivity.changes
@@ -57,20 +55,19 @@ def fit_page(plots: FitPlots, problems: list[str], communities: Any, sensitivity
 
 def comparison_page(plots: ComparisonPlots, problems: list[str], communities: Any) -> str:
     contrasts, views, first = plots.contrasts, dict(list(plots.views.items())[:MOST_PANELS]), plots.view
-    verdicts = [group.view.pairs.verdict for group in plots.groups.values()]
-    communities = find_communities(plots.posteriors, verdicts) if communities is None else communities
-    look = Look(layout=plots.layout, communities=if_any(communities, plots.posteriors[0].names))
+    communities = plots.communities if communities is None else communities
+    look = Look(layout=plots.layout, communities=if_any(communities, plots.stage.names))
     names = [{"Variable": tables.variable_cell(variable)} for variable in first.variables]
     networks = [
-        network(f"Differences: {label}", view, plots.weighted_scene(look, view), names) for label, view in views.items()
+        network(f"Differences: {label}", view, plots.stage.weighted(view, look), names) for label, view in views.items()
     ]
     if first.has_evidence:
-        networks.append(network("Evidence", first, plots.evidence_scene(look), names))
+        networks.append(network("Evidence", first, plots.stage.evidence(first, look), names))
     groups = dict(list(plots.groups.items())[:MOST_PANELS])
     nodes = {name: group.nodes.table(look.communities) for name, group in groups.items()}
     for name, group in groups.items():
         rows = tables.node_rows(first.variables, nodes[name])
-        networks.append(network(f"Group {name}", group.view, group.weighted_scene(look), rows, titled=True))
+        networks.append(network(f"Group {name}", group.view, group.stage.weighted(group.view, look), rows, titled=True))
     return _render(
         "comparison.html",
         plots,
@@ -94,7 +91,7 @@ def _render(
     template: str, plots: FitPlots | ComparisonPlots, problems: list[str], communities: Any, checks: Any, **parts: Any
 ) -> str:
     run, view, pairs = plots.run, plots.view, plots.view.pairs
-    firm, members = view.likely[view.likely.firm][:NAMED_PAIRS], if_any(communities, plots.posteriors[0].names)
+    firm, members = view.likely[view.likely.firm][:NAMED_PAIRS], if_any(communities, plots.stage.names)
     found = communities if isinstance(communities, Communities) else None
     results = {name: check.get("result") for name, check in checks.items()}
     return render(

@@ -16,7 +16,7 @@ from edgewise.report.scene import Scene
 from edgewise.report.settings import styled
 from edgewise.report.view import View
 
-LEAST_FONT = 11  # pixels. Sooner than shrink its labels further, a network scrolls
+LEAST_FONT = 10  # pixels. Sooner than shrink its labels further, a network scrolls
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def network(
         "title": title,
         "scene": scene,
         "box": " ".join(f"{side:.0f}" for side in (*-scene.size / 2, *scene.size)),
-        "least_width": round(scene.size[0] * LEAST_FONT / min(mark.font_size for mark in scene.marks)),
+        "least_width": 2 + int(scene.size[0] * LEAST_FONT / min(mark.font_size for mark in scene.marks)),
         "line_height": LINE_HEIGHT,
         "lines": [(line, _path(path * scene.unit), _tip(row)) for line, path, row in lines],
         "nodes": list(zip(scene.marks, places, map(_tip, node_rows), strict=True)),

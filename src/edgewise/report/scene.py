@@ -141,7 +141,7 @@ def _labels(view: View, positions: Matrix, own: dict[int, str]) -> list[str]:
 
 def _unit(positions: Matrix, halves: Matrix) -> Vector:
     """The usual one for so many variables, stretched until no two labels touch."""
-    across = np.interp(len(positions), [5, 15, 30, 100, MOST_LABELLED], [140, 200, 240, 350, 440])
+    across = np.interp(len(positions), [5, 15, 30, 100, MOST_LABELLED], [115, 175, 240, 350, 440])
     unit, labelled = across * np.array([1, 0.85]), np.flatnonzero(halves[:, 0])
     s, t = labelled[np.array(np.triu_indices(len(labelled), 1))]
     apart = np.maximum(np.abs(positions[s] - positions[t]) * unit, 1e-9)

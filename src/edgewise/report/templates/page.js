@@ -87,7 +87,10 @@ function makeExplaining() {
 
 function makeFittable(figure) {
   const [pan, button] = [figure.querySelector(".pan"), figure.querySelector(".fit")];
-  new ResizeObserver(() => figure.classList.toggle("cramped", pan.scrollWidth > pan.clientWidth)).observe(pan);
+  new ResizeObserver(() => {
+    figure.classList.toggle("cramped", pan.scrollWidth > pan.clientWidth);
+    if (pan.querySelector(".network")) pan.scrollLeft = (pan.scrollWidth - pan.clientWidth) / 2;
+  }).observe(pan);
   button.addEventListener("click", () => button.setAttribute("aria-pressed", figure.classList.toggle("whole")));
 }
 

@@ -16,7 +16,7 @@ from edgewise.results.posterior import Posterior
 BRIDGES = ("bridge_strength", "bridge_expected_influence")
 # These trade Monte Carlo error for time.
 MOST_DRAWS = 4000
-MOST_PATH_DRAWS = 1000
+MOST_PATH_DRAWS = 600
 PATH_CELLS = 2e6  # draws × variables²: a second or two
 MOST_PATH_VARIABLES = 500  # past this, even the fewest draws would take longer than the rest of a report
 

@@ -129,7 +129,7 @@ def membership(communities: Any, names: list[str]) -> pd.Series:
     members: dict[str, str | None] = {}
     for key, value in communities.items():
         for name, community in [(name, key) for name in value] if pd.api.types.is_list_like(value) else [(key, value)]:
-            if members.setdefault(names[find_variable(name, names)], _text(community)) != _text(community):
+            if members.setdefault(names[find_variable(name, names)], as_name(community)) != as_name(community):
                 raise DataError(f"{name!r} is in two communities, and can be in one only.")
     return pd.Series([members.get(name) for name in names], names, object, "community")
 
@@ -140,7 +140,7 @@ def if_any(communities: Any, names: list[str]) -> pd.Series | None:
     return members if members.notna().any() else None
 
 
-def _text(community: Any) -> str | None:
+def as_name(community: Any) -> str | None:
     """A column of numbers with a gap holds floats, whose ".0" is no part of a name."""
     if pd.isna(community) or community == "":
         return None
