@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from studies.cases import Cases
-from studies.validation import calibration, coverage, groups, hard_cases, references
+from studies.validation import calibration, communities, coverage, groups, hard_cases, references
 from studies.validation.study import Study
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "wide": hard_cases.more_variables_than_rows,
     "splits": groups.random_splits,
     "differences": groups.known_differences,
+    "communities": communities.planted_or_none,
 }
 
 

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from edgewise.data.table import Variable
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.report import style
+from edgewise.report.fonts import text_width
 from edgewise.report.style import GREY, INK, LITERAL, SMALL, Target, figure_of, panels, tidy
 from edgewise.report.view import View
 from edgewise.results.summaries.clusters import Clusters
@@ -52,10 +53,12 @@ def draw_centrality(
     """A panel for each measure, and in it a series for each table of nodes. The first measure sets the order."""
     order = np.argsort(-np.mean([table[measures[0]] for table in tables.values()], axis=0), kind="stable")[:top]
     height = style.rows_height(len(order) * (1 + len(tables)) // 2) + 0.3
-    axes = panels(target, min(1.5 + 2.4 * max(len(measures), 2), 9.5), height, 1, len(measures), sharey=True)
+    labels, names = style.short_labels(variables, 32), [style.shorten(name, 20) for name in tables]
+    beside = 0.9 + (max(map(text_width, labels)) + max(map(text_width, names))) * SMALL / 72
+    width = beside + float(np.interp(len(measures), [2, 3, 7], [4.8, 6.6, 8.2]))
+    axes = panels(target, width, height, 1, len(measures), sharey=True)
     offsets = (np.arange(len(tables)) - (len(tables) - 1) / 2) * 0.6 / len(tables)
     series = list(zip(tables.values(), offsets, style.series_colours(len(tables)), MARKERS * len(tables), strict=False))
-    labels = style.short_labels(variables, 32)
     for own, measure in zip(axes, measures, strict=True):
         columns = [measure, f"{measure}_lower", f"{measure}_upper"]
         handles = [
@@ -65,11 +68,10 @@ def draw_centrality(
         own.axvline(0, color=GREY, linewidth=0.7)
         style.label_rows(own, [labels[column] for column in order])
         own.xaxis.set_major_locator(MaxNLocator(5 if len(measures) < 4 else 3, steps=[1, 2, 5, 10]))
-        tidy(own, title=measure.replace("_", " ").capitalize(), room=15 if len(measures) > 3 else None)
+        tidy(own, title=measure.replace("_", " ").capitalize(), room=14 if len(measures) > 3 else None)
     part = _part(len(order), len(variables), "first", "variables")
     axes[len(axes) // 2].set_xlabel(f"mean and 95% interval{part}")
     if len(tables) > 1:
-        names = [style.shorten(name, 20) for name in tables]
         style.legend(axes[-1], handles, names, 1, loc="upper left", bbox_to_anchor=(1, 1))
     return figure_of(axes[0])
 

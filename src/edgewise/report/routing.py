@@ -3,6 +3,9 @@
 Everything is in points, from the middle of the picture. The constants change only how a picture looks.
 """
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
@@ -12,11 +15,12 @@ STEP = 2.5  # between the points of a path
 CLEARANCE = 1.5  # between a line and a label that it passes
 MOST_COVERED = 0.3  # the share of a line that may lie along others
 PARALLEL = 0.3  # the sine of an angle under which two lines run together, and do not just cross
-ARCS = np.outer(np.linspace(0.08, 1, 12), [1, -1]).ravel()  # heights, as shares of the highest
+ARCS = np.linspace(-1, 1, 25)  # heights, as shares of the highest
 DETOURS = np.outer([2, 4, 7, 10, 14, 19, 26], [1, -1]).ravel()  # heights
 DETOUR_WIDTHS = np.array([12, 24, 48])
 SMOOTHNESS = 0.6  # with corners this far apart in summed root turns, a line strays by about a tenth of a point
-MOST_DETOURS = 12  # in one line
+MOST_DETOURS = 9  # in one line
+RESTARTS = 6  # from other arcs, where the best one leads to no clear way
 
 
 def route(size: Vector, centres: Matrix, halves: Matrix, ends: IndexMatrix, widths: Vector) -> list[Matrix]:
@@ -24,6 +28,32 @@ def route(size: Vector, centres: Matrix, halves: Matrix, ends: IndexMatrix, widt
     canvas = _Canvas(size, centres, halves)
     paths = {line: canvas.add(ends[line], widths[line]) for line in np.argsort(-widths, kind="stable")}
     return [paths[line] for line in range(len(ends))]
+
+
+class _Way(NamedTuple):
+    offsets: Vector  # from the straight line, at each step along it
+    faults: float  # the steps that touch a label, plus the excess share that lies along other lines
+    blocked: Indices  # those steps
+
+
+def _find_way(choose: Callable[[Matrix], _Way], steps: int, length: float) -> _Way:
+    """Straight, or else an arc with detours. Of several ways, `choose` takes the least faulty, then the least bent."""
+    ways, along = [choose(np.zeros((1, steps)))], np.linspace(0, 1, steps)
+    if not ways[0].faults:
+        return ways[0]
+    arch = np.sin(np.pi * along)
+    arcs = np.outer(ARCS, arch) * min(0.3 * length, 25 + 0.1 * length)
+    for starts in (arcs, *np.array_split(arcs, RESTARTS)):
+        way = choose(starts)
+        for attempt in range(MOST_DETOURS):
+            if not len(way.blocked):
+                return way
+            place = along[way.blocked[len(way.blocked) * (attempt % 3) // 3]]
+            bumps = np.exp(-0.5 * ((along - place) * length / DETOUR_WIDTHS[:, None]) ** 2) * arch
+            detours = (DETOURS[:, None, None] * bumps / bumps.max(axis=1, keepdims=True)).reshape(-1, steps)
+            way = choose(np.vstack([way.offsets, way.offsets + detours]))
+        ways.append(way)
+    return min(ways, key=lambda way: way.faults)
 
 
 def _corners(path: Matrix) -> Matrix:
@@ -48,35 +78,24 @@ class _Canvas:
         self.headings = np.full(labels.shape, np.nan)
 
     def add(self, ends: Indices, width: float) -> Matrix:
-        s, t = ends
-        start, span = self.centres[s], self.centres[t] - self.centres[s]
-        length, heading = np.hypot(*span), np.arctan2(span[1], span[0])
-        along = np.linspace(0, 1, 3 + int(length / STEP))
-        straight, across = start + along[:, None] * span, np.array([-np.sin(heading), np.cos(heading)])
+        start, end = self.centres[ends]
+        length, heading = np.hypot(*(end - start)), np.arctan2(*(end - start)[::-1])
+        straight, across = (
+            np.linspace(start, end, 3 + int(length / STEP)),
+            np.array([-np.sin(heading), np.cos(heading)]),
+        )
 
-        def best(offsets: Matrix) -> tuple[Vector, float, np.ndarray]:
-            """Of several ways to leave the straight line: the least faulty, and among those the least bent."""
+        def choose(offsets: Matrix) -> _Way:
             cells = self._cells(straight + offsets[..., None] * across)
             gaps, nearest = self.gaps[cells], self.nearest[cells]
-            blocked = (gaps < CLEARANCE + width / 2) & (nearest != s) & (nearest != t)
+            blocked = (gaps < CLEARANCE + width / 2) & (nearest != ends[0]) & (nearest != ends[1])
             covered = (np.abs(np.sin(self.headings[cells] - heading)) < PARALLEL) & (gaps > 0)
             excess = covered.sum(axis=1) / np.maximum((gaps > 0).sum(axis=1), 1) - MOST_COVERED
             faults = blocked.sum(axis=1) + np.maximum(excess, 0)
             chosen = np.lexsort([(np.diff(offsets) ** 2).sum(axis=1), faults])[0]
-            return offsets[chosen], faults[chosen], np.flatnonzero(blocked[chosen])
+            return _Way(offsets[chosen], faults[chosen], np.flatnonzero(blocked[chosen]))
 
-        arch = np.sin(np.pi * along)
-        offset, faults, blocked = best(np.zeros((1, len(along))))
-        if faults:
-            offset, faults, blocked = best(np.outer(np.append(0, ARCS), arch) * min(0.3 * length, 25 + 0.1 * length))
-        for attempt in range(MOST_DETOURS):
-            if not len(blocked):
-                break
-            place = along[blocked[len(blocked) * (attempt % 3) // 3]]
-            bumps = np.exp(-0.5 * ((along - place) * length / DETOUR_WIDTHS[:, None]) ** 2) * arch
-            detours = (DETOURS[:, None, None] * bumps / bumps.max(axis=1, keepdims=True)).reshape(-1, len(along))
-            offset, faults, blocked = best(np.vstack([offset, offset + detours]))
-        path = straight + offset[:, None] * across
+        path = straight + _find_way(choose, len(straight), length).offsets[:, None] * across
         self._mark(path, across, width, heading)
         return _corners(path)
 
