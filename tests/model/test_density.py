@@ -55,11 +55,12 @@ class Engine:
         samples = tuple(self._rows(oracle, count, rng) for count in (32, 64, 16)[: oracle.groups])
         self.oracle = oracle = replace(oracle, samples=samples)
         types = bridge.types(replace(oracle, standardize=True))
+        priors = replace(oracle.priors, spread="marginal")
         if oracle.groups > 1:
             tables = load_groups(bridge.frame(oracle), "group", types=types)
-            spec = make_spec(tables.values(), oracle.priors, True, differences=oracle.differences, groups=tuple(tables))
+            spec = make_spec(tables.values(), priors, True, differences=oracle.differences, groups=tuple(tables))
         else:
-            spec = make_spec([load_table(bridge.frame(oracle), types=types)], oracle.priors, oracle.standardize)
+            spec = make_spec([load_table(bridge.frame(oracle), types=types)], priors, oracle.standardize)
         self.model = make_model(spec, POWERS[oracle.likelihood])
         for group in self.model.groups:
             if group.field.full:

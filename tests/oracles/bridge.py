@@ -1,5 +1,7 @@
 """From an oracle's model to the package's fit of the same one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -16,7 +18,7 @@ def types(model):
         ew.BlumeCapel(model.baselines[s], range(count)) if s in model.baselines else ew.Ordinal(range(count))
         for s, count in enumerate(model.categories)
     ]
-    continuous = ew.Continuous() if model.standardize else ew.Continuous(center=0.0, scale=1.0)
+    continuous = ew.Continuous(transform=False) if model.standardize else ew.Continuous(center=0.0, scale=1.0)
     return {f"x{s}": kind for s, kind in enumerate(discrete)} | {f"y{j}": continuous for j in range(model.q)}
 
 
@@ -33,7 +35,9 @@ def named_edges(model, graph):
 
 
 def fit(model, **options):
+    """The oracle takes continuous columns as they are, and scales its priors by marginal SDs."""
     options = QUIETLY | {"priors": model.priors, "seed": 1} | options
+    options["priors"] = replace(options["priors"], spread="marginal")
     if model.samples[0] is None:
         return ew.sample_prior(types(model), standardize=model.standardize, **options)
     options = {"types": types(model), "likelihood": model.likelihood} | options

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from edgewise.data.margins import with_margins
 from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown, whole
 from edgewise.kernels.structs import Matrix
 from edgewise.model.priors.laws import normal_mixture
-from edgewise.model.priors.scales import marginal_scales
 from edgewise.model.priors.stated import (
     DEFAULT_EDGES,
     Bernoulli,
@@ -24,6 +24,7 @@ from edgewise.model.priors.stated import (
     StochasticBlock,
 )
 from edgewise.model.spec import Spec
+from edgewise.sampling.misfit.allowance import suited_to_data
 from edgewise.sampling.run.start import state_count
 from edgewise.sampling.run.state import Settings
 
@@ -43,6 +44,7 @@ def make_spec(
     graph: Any = None,
     differences: Slab | None = None,
     groups: tuple[str, ...] = (),
+    disperse: bool = False,
 ) -> Spec:
     if not isinstance(priors, Priors):
         raise DataError(f"priors must be an edgewise.Priors, not {priors!r}.")
@@ -50,11 +52,11 @@ def make_spec(
         raise DataError(f"standardize must be True or False, not {standardize!r}.")
     if groups and not isinstance(differences, Slab):
         raise DataError(f"differences must be a slab such as Normal(1.0), not {differences!r}.")
-    tables = tuple(tables)
+    tables = tuple(with_margins(list(tables)) if standardize else tables)
     if priors.edges is DEFAULT_EDGES and graph is None and not groups:
         tables, priors = _for_few_rows(tables[0], priors)
     edges = priors.edges
-    names, probabilities = tables[0].names, None
+    names, probabilities = [variable.name for variable in tables[0].nodes], None
     symmetric = not isinstance(differences, BetaPrime) or differences.a == differences.b
     if not isinstance(differences, Normal | None) and (len(tables) > 2 or not symmetric):
         raise DataError(f"With differences={differences}, the result would depend on the groups' order. Use Normal.")
@@ -67,15 +69,9 @@ def make_spec(
         probabilities = _fixed_graph(graph, names)
     elif isinstance(edges, Bernoulli) and not np.isscalar(edges.probability):
         probabilities = _labelled_probabilities(edges.probability, names)
-    spec = Spec(
-        tables,
-        priors,
-        bool(standardize),
-        probabilities,
-        differences,
-        groups,
-        marginal_scales(tables) if standardize else None,
-    )
+    if probabilities is not None:
+        probabilities = np.pad(probabilities, (0, len(tables[0].variables) - len(names)), constant_values=1)
+    spec = Spec(tables, priors, bool(standardize), probabilities, differences, groups, bounds_factors=True)
     if isinstance(edges, FixedCount) and edges.k > pairs:
         raise DataError(f"FixedCount({edges.k}) asks for more edges than the {pairs} pairs.")
     if isinstance(edges, StochasticBlock) and not priors.hierarchical and spec.layout.q > 1 and len(tables) == 1:
@@ -85,7 +81,7 @@ def make_spec(
         )
     if spec.layout.q > 1:
         normal_mixture(spec.slab)  # refuses a slab that it cannot represent
-    return spec
+    return suited_to_data(spec, disperse)
 
 
 def make_settings(

@@ -19,6 +19,7 @@ from edgewise.results.predictive.checks import Check, check
 from edgewise.results.predictive.completion import completed_tables
 from edgewise.results.predictive.simulation import generator, simulate_posterior
 from edgewise.results.summaries import graphs
+from edgewise.results.summaries.categories import category_table
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.results.summaries.evidence import VERDICTS, edge_table
 from edgewise.results.summaries.nodes import Nodes, main_effect_table
@@ -80,6 +81,20 @@ class Fit(Sampled):
             raise DataError(unknown("edge column", column, valid))
         values, names = self._edges[column].to_numpy(), self.posterior.names
         return pd.DataFrame(self.posterior.pairs.square(values, "" if values.dtype == object else 0), names, names)
+
+    def pair(self, first: str, second: str, level: float = 0.95) -> pd.DataFrame:
+        """One pair's weights: a row for each category of a nominal variable, or each combination of two.
+
+        A category's weight is on the scale of a binary variable's, and those of one variable sum to zero.
+
+        Args:
+            first, second: The two variables.
+            level: The probability that each interval holds.
+
+        Example:
+            >>> fit.pair("PID", "vote")
+        """
+        return category_table(self.posterior, first, second, level)
 
     def nodes(self, communities: Any = None, *, level: float = 0.95, main_effects: bool = False) -> pd.DataFrame:
         """A row for each variable, with its centrality and predictability.
@@ -288,7 +303,7 @@ class Fit(Sampled):
 
     def __repr__(self) -> str:
         table = self.posterior.table
-        missing = np.isnan(table.values).sum()
+        missing = np.isnan(table.values[:, : len(table.nodes) + len(table.covariates)]).sum()
         heading = f"edgewise fit of {len(table.nodes):,} variables to {table.rows:,} of {table.rows_given:,} rows"
         return "\n".join(
             [

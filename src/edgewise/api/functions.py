@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from edgewise.api.arguments import MOST_CHAINS, check_memory, make_seed, make_settings, make_spec
 from edgewise.api.comparison import Comparison
@@ -20,6 +20,7 @@ from edgewise.sampling.run.state import Run, Settings
 from edgewise.subset.selection import SubsetSelection, read_measurements, sample_subsets
 
 FilePath = str | os.PathLike[str]
+Names = str | Sequence[str] | None
 DEFAULT_PRIORS = Priors()
 DEFAULT_DIFFERENCES = Normal(1.0)
 
@@ -34,6 +35,11 @@ def fit(
     types: Any = None,
     missing: str = "impute",
     missing_values: Any = None,
+    transform: bool = True,
+    adjust: Names = None,
+    sample_weight: str | None = None,
+    cluster: Names | Literal[False] = None,
+    strata: Names = None,
     sheet: str | None = None,
     encoding: str | None = None,
     header: int | None = None,
@@ -65,6 +71,13 @@ def fit(
             `Continuous`, `Ordinal`, `BlumeCapel` or `Nominal`. By default each is inferred.
         missing: "impute" redraws missing cells as it samples, and "drop" keeps only complete rows.
         missing_values: Codes that mean no answer, as `[99]` or `{"q1": [-9, 99]}`.
+        transform: Whether only the order of a continuous column's values counts, so that it may have any shape. False
+            takes every such column to be Normal given the rest.
+        adjust: Covariates, of any type. They are held fixed, and are no part of the network.
+        sample_weight: A column of sampling weights. The network is then that of the population.
+        cluster: A column whose rows are dependent where they share a value, or several that together identify a
+            cluster. False insists that the rows are independent.
+        strata: The column, or columns, of the strata in which the clusters or rows were sampled.
         sheet: The sheet of a workbook to read.
         encoding: That of a text file, such as "cp1251".
         header: The row of a file that holds the names, counted from 1. By default it is found.
@@ -73,7 +86,7 @@ def fit(
         priors: A `Priors`.
         graph: None selects the edges. "full", or a list of pairs of names, fixes them.
         likelihood: Of the discrete variables: "full", "tempered" or "pseudo". "auto" takes the full one unless it fails
-            its checks.
+            its checks, and allows for rows that vary more than the model says.
         normaliser: Of the full likelihood: "exact" sums over all states, and "simulated" never does. "auto" sums where
             that is cheap.
         sampler: "gibbs", "nuts" or "metropolis". "auto" takes Gibbs for continuous data, and otherwise NUTS.
@@ -97,12 +110,17 @@ def fit(
         types=types,
         missing=missing,
         missing_values=missing_values,
+        transform=transform,
+        adjust=adjust,
+        sample_weight=sample_weight,
+        cluster=cluster,
+        strata=strata,
         sheet=sheet,
         encoding=encoding,
         header=header,
         n=n,
     )
-    spec = make_spec([table], priors, standardize, graph)
+    spec = make_spec([table], priors, standardize, graph, disperse=likelihood == "auto")
     settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
     return Fit(_run(spec, settings, draws, jobs, progress, checkpoint, seed is not None, overwrite))
 
@@ -116,6 +134,11 @@ def compare(
     types: Any = None,
     missing: str = "impute",
     missing_values: Any = None,
+    transform: bool = True,
+    adjust: Names = None,
+    sample_weight: str | None = None,
+    cluster: Names | Literal[False] = None,
+    strata: Names = None,
     sheet: str | None = None,
     encoding: str | None = None,
     header: int | None = None,
@@ -141,6 +164,7 @@ def compare(
         priors: A `Priors`, whose `edges` is the prior on which pairs differ.
         differences: The slab on a difference, such as `Normal(1.0)`.
         columns, exclude, types, missing, missing_values, sheet, encoding, header: As for `fit`.
+        transform, adjust, sample_weight, cluster, strata: As for `fit`. A cluster may span groups.
         likelihood, normaliser, sampler, chains, warmup, draws, seed: As for `fit`.
         jobs, progress, checkpoint, overwrite: As for `fit`.
 
@@ -156,11 +180,18 @@ def compare(
         types=types,
         missing=missing,
         missing_values=missing_values,
+        transform=transform,
+        adjust=adjust,
+        sample_weight=sample_weight,
+        cluster=cluster,
+        strata=strata,
         sheet=sheet,
         encoding=encoding,
         header=header,
     )
-    spec = make_spec(tables.values(), priors, True, differences=differences, groups=tuple(tables))
+    spec = make_spec(
+        tables.values(), priors, True, differences=differences, groups=tuple(tables), disperse=likelihood == "auto"
+    )
     settings = make_settings(spec, likelihood, normaliser, sampler, chains, warmup, seed)
     return Comparison(_run(spec, settings, draws, jobs, progress, checkpoint, seed is not None, overwrite))
 

@@ -60,6 +60,16 @@ class Sampled:
         """What was assumed about the data, or done to them."""
         return tuple(dict.fromkeys(note for table in self.run.spec.tables for note in table.notes))
 
+    @property
+    def dispersion(self) -> float:
+        """The factor, at least 1, by which the data vary more than the model says. The results allow for it."""
+        return self.run.spec.dispersion
+
+    @property
+    def effective_rows(self) -> float:
+        """How many independent rows that follow the model would say as much."""
+        return self.run.spec.effective_rows
+
     def diagnostics(self) -> pd.DataFrame:
         """A row for each chain. Those of each edge are in `edges()`.
 

@@ -36,6 +36,12 @@ class DataFlags:
     baseline: Annotated[Texts, Option(metavar="[NAME=]VALUE", help="Blume-Capel, around this category.")] = None
     missing: Annotated[Literal["impute", "drop"], Option(help="Impute missing cells, or drop their rows.")] = "impute"
     missing_values: Annotated[Texts, Option(metavar="[NAME=]99,-9", help="Codes that mean 'no answer'.")] = None
+    transform: Annotated[bool, Option(help="Use only the order of a continuous column's values.")] = True
+    adjust: Annotated[Texts, Option(metavar="A,B", help="Hold these columns fixed, outside the network.")] = None
+    sample_weight: Annotated[str | None, Option(metavar="NAME", help="The column of sampling weights.")] = None
+    cluster: Annotated[Texts, Option(metavar="A,B", help="Rows that share these columns are dependent.")] = None
+    strata: Annotated[Texts, Option(metavar="A,B", help="The strata in which clusters or rows were sampled.")] = None
+    independent: Annotated[bool, Option("--independent", help="Insist that the rows are independent.")] = False
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="Which sheet, file in a .zip or data frame in an .RData to read.")
     ] = None
@@ -43,6 +49,8 @@ class DataFlags:
     header: Annotated[int | None, Option(metavar="N", help="The row of names, from 1. By default it is found.")] = None
 
     def arguments(self) -> dict[str, Any]:
+        if self.independent and self.cluster:
+            raise DataError("Give --cluster or --independent, not both.")
         codes: dict[str | None, list[str]] = {}
         for name, values in by_column(self.missing_values):
             codes.setdefault(name, []).extend(listed(values))
@@ -50,6 +58,11 @@ class DataFlags:
             "columns": listed(*self.columns) if self.columns else None,
             "exclude": listed(*self.exclude) if self.exclude else None,
             "types": self._types(),
+            "transform": self.transform,
+            "adjust": listed(*self.adjust or []),
+            "sample_weight": self.sample_weight,
+            "cluster": False if self.independent else listed(*self.cluster or []),
+            "strata": listed(*self.strata or []),
             "missing": self.missing,
             "missing_values": codes,
             "sheet": self.sheet,
@@ -91,6 +104,9 @@ class PriorFlags:
             help="A probability (0.5), a .csv matrix of them, beta-bernoulli:A,B, stochastic-block or fixed-count:K.",
         ),
     ] = None
+    prior_spread: Annotated[Literal["conditional", "marginal"], Option(help="The SDs that scale the priors.")] = (
+        "conditional"
+    )
     hierarchical: Annotated[bool, Option("--hierarchical/--joint", help="The form of the graph's prior.")] = True
 
     def priors(self) -> Priors:
@@ -102,6 +118,7 @@ class PriorFlags:
             tilt=self.prior_tilt,
             edges=DEFAULT_EDGES if self.prior_edges is None else edge_prior(self.prior_edges),
             hierarchical=self.hierarchical,
+            spread=self.prior_spread,
         )
 
 

@@ -19,6 +19,7 @@ from edgewise.data.wording import counted, listed, to_exclude, to_mark_missing, 
 from edgewise.errors import DataError
 
 MOST_INFERRED_STEPS = 12
+ROWS_FOR_A_CATEGORY = 20  # of a covariate that is taken as nominal
 MOST_INFERRED_LABELS = 20  # of a nominal variable
 
 
@@ -45,10 +46,26 @@ def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, ND
     return measure(variable, values, kind), values
 
 
+def as_covariate(
+    variable: Variable, steps: NDArray[np.float64], inferred: bool
+) -> tuple[Variable, NDArray[np.float64]]:
+    """Codes such as 1 to 5 may be sites and not steps, so where the rows allow it each gets an effect of its own."""
+    variable, count = replace(variable, role="covariate"), len(variable.categories)
+    seen = ~np.isnan(steps)
+    if not (inferred and variable.kind == "ordinal" and 2 < count <= seen.sum() / ROWS_FOR_A_CATEGORY):
+        return variable, steps
+    nominal = _commonest_first(replace(variable, kind="nominal", center=0.0, scale=1.0), steps)
+    new_steps = np.array([*(nominal.categories.index(category) for category in variable.categories), np.nan])
+    return nominal, new_steps[np.where(seen, steps, -1).astype(int)]
+
+
 def declare(name: str, kind: VariableType, categories: Sequence[Any] | None, label: str = "") -> Variable:
     """A variable as it is before any values are seen."""
     if isinstance(kind, Continuous):
-        return Variable(name, "continuous", center=float(kind.center or 0), scale=float(kind.scale or 1), label=label)
+        ranked = bool(kind.transform) and kind.center is None and kind.scale is None
+        return Variable(
+            name, "continuous", center=float(kind.center or 0), scale=float(kind.scale or 1), label=label, ranked=ranked
+        )
     steps = tuple(map(plain, categories or ()))
     check_limit("categories", len(steps), f"Column {name!r}", f"Merge some, or pass {to_type(name, 'continuous')}.")
     keys = [key(category) for category in steps]
@@ -96,7 +113,12 @@ def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
     return steps[np.searchsorted(column.distinct, column.values)]  # NaN sorts last
 
 
-def measure(variable: Variable, values: NDArray[np.float64], kind: VariableType | None) -> Variable:
+def measure(
+    variable: Variable,
+    values: NDArray[np.float64],
+    kind: VariableType | None,
+    weights: NDArray[np.float64] | None = None,
+) -> Variable:
     """The variable with the mean and SD of these values, unless its type fixes them or the values give none."""
     if variable.nominal or (isinstance(kind, Continuous) and is_fixed(kind)):
         return variable
@@ -104,8 +126,10 @@ def measure(variable: Variable, values: NDArray[np.float64], kind: VariableType 
     seen = values[~missing] if missing.any() else values
     if not len(seen):
         return replace(variable, scale=1.0)
-    center = float(seen.sum() / len(seen))
+    center = float(np.average(seen, weights=None if weights is None else weights[~missing]))
     deviations = seen - center
+    if weights is not None:
+        deviations *= np.sqrt(weights[~missing] / weights[~missing].mean())
     scale = float(np.sqrt(np.einsum("i,i", deviations, deviations) / max(len(seen) - 1, 1)))
     if isinstance(kind, Continuous):
         center, scale = float(center if kind.center is None else kind.center), float(kind.scale or scale)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edgewise.data.audit import notes
 from edgewise.data.audit.run import FEWEST_ROWS, Audit
 from edgewise.data.coding import measure
+from edgewise.data.design import check_enough_clusters
 from edgewise.data.limits import check_limit
 from edgewise.data.options import DataOptions
 from edgewise.data.read.cells import key
@@ -64,13 +65,14 @@ def _check_labelled(audit: Audit, labels: Column, positions: NDArray[np.int64]) 
 
 
 def _group_table(audit: Audit, pooled: Table, name: str, member: NDArray[np.bool_], options: DataOptions) -> Table:
-    used = member[pooled.positions]
-    values, given = pooled.values[used], int(member.sum())
+    table = pooled.take(member[pooled.positions])
+    values, given = table.values, int(member.sum())
     if len(values) < FEWEST_ROWS:
         raise DataError(
             f"Group {name!r} of column {options.group_column!r} has only {counted(len(values), 'usable row')}, "
             f"and a group needs at least {FEWEST_ROWS}. Merge it with another, or delete its rows."
         )
+    check_enough_clusters(table, f"The rows of group {name!r}")
     variables = []
     rare: list[notes.Remark] = []
     for variable, coded in zip(pooled.variables, values.T, strict=True):
@@ -82,15 +84,7 @@ def _group_table(audit: Audit, pooled: Table, name: str, member: NDArray[np.bool
                     f"Column {variable.name!r} is {'constant' if len(seen) else 'empty'} in group {name!r}. "
                     f"Leave it out with {to_exclude(variable.name)}."
                 )
-            variables.append(measure(variable, coded, kind))
+            variables.append(measure(variable, coded, kind, table.weights))
             rare += notes.category_remarks(variable, coded)
     own = [f"Group {name!r}: {note}" for note in notes.row_notes(values, given) + notes.gather(rare)]
-    return replace(
-        pooled,
-        variables=tuple(variables),
-        values=values,
-        rows=len(values),
-        rows_given=given,
-        positions=pooled.positions[used],
-        notes=(*audit.notes, *own),
-    )
+    return replace(table, variables=tuple(variables), rows_given=given, notes=(*audit.notes, *own))

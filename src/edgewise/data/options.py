@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from edgewise.data.audit.suspicions import NO_NAME, ROW_NUMBER_NAME, is_row_numbers
@@ -26,6 +27,11 @@ class DataOptions:
     types: Any = None
     missing: str = "impute"
     missing_values: Any = None
+    transform: bool = True
+    adjust: Any = None
+    sample_weight: Any = None
+    cluster: Any = None  # False insists that the rows are independent
+    strata: Any = None
     sheet: str | None = None
     encoding: str | None = None
     header: int | None = None
@@ -35,10 +41,32 @@ class DataOptions:
     def __post_init__(self) -> None:
         if self.missing not in ("impute", "drop"):
             raise DataError(unknown("way to treat missing values", self.missing, ["impute", "drop"]))
+        if not isinstance(self.transform, bool | np.bool_):
+            raise DataError(f"transform must be True or False, not {self.transform!r}.")
 
     @property
     def group_column(self) -> str | None:
         return None if self.by is None else str(self.by).strip()
+
+    @property
+    def covariates(self) -> list[str]:
+        return _names(self.adjust)
+
+    @property
+    def weight_columns(self) -> list[str]:
+        return _names(self.sample_weight)
+
+    @property
+    def cluster_columns(self) -> list[str]:
+        return [] if self.cluster is False else _names(self.cluster)
+
+    @property
+    def strata_columns(self) -> list[str]:
+        return _names(self.strata)
+
+    @property
+    def design_columns(self) -> list[str]:
+        return [*self.weight_columns, *self.cluster_columns, *self.strata_columns]
 
     @cached_property
     def named_types(self) -> dict[str | None, Any]:
@@ -50,6 +78,10 @@ class DataOptions:
 
     def missing_codes(self, name: str) -> set[Key]:
         return {key(code) for column in (name, None) for code in _several(self.named_codes.get(column))}
+
+    def own_missing_codes(self, name: str) -> set[Key]:
+        """Without those given for every column, since 99 may well be a cluster or a weight."""
+        return {key(code) for code in _several(self.named_codes.get(name))}
 
     def type_of(self, name: str) -> VariableType | None:
         given = self.named_types.get(name, self.named_types.get(None))
@@ -68,14 +100,19 @@ class DataOptions:
 
 
 def choose_columns(source: Source, options: DataOptions) -> tuple[list[RawColumn], list[str]]:
-    """The columns to analyse, in the data's order, and notes on those that were left out unasked."""
+    """The columns to analyse, in the data's order with covariates last, and notes on any left out unasked."""
     names = [raw.name for raw in source.columns]
     _check_spelling(names, options)
     wanted = set(_names(options.columns))
     allowed = (set(names) if options.columns is None else wanted) - {*_names(options.exclude), options.group_column}
+    allowed -= set(options.design_columns)
+    allowed, wanted = allowed | set(options.covariates), wanted | set(options.covariates)
     chosen, notes, records, leading = [], [], [], True
     for position, raw in enumerate(source.columns):
-        unnamed, asked = NO_NAME.fullmatch(raw.name), raw.name in wanted or raw.name in options.named_types
+        unnamed, asked = (
+            NO_NAME.fullmatch(raw.name),
+            raw.name in {*wanted, *options.design_columns} or raw.name in options.named_types,
+        )
         if unnamed and _is_blank(raw):
             continue
         if leading and not asked and (unnamed or _counts_rows(raw)):
@@ -89,7 +126,7 @@ def choose_columns(source: Source, options: DataOptions) -> tuple[list[RawColumn
     if records:
         notes.append(f"Left out the survey tool's own records, which a type would keep: {listed(records, 20)}.")
     check_limit("variables", len(chosen), "The table", "Choose some with columns= or --columns.")
-    return chosen, notes
+    return sorted(chosen, key=lambda raw: raw.name in options.covariates), notes
 
 
 def name_problems(source: Source, chosen: list[RawColumn]) -> list[str]:
@@ -109,8 +146,11 @@ def name_problems(source: Source, chosen: list[RawColumn]) -> list[str]:
 
 def _check_spelling(names: list[str], options: DataOptions) -> None:
     mentioned = [*_names(options.columns), *_names(options.exclude), *options.named_types, *options.named_codes]
+    mentioned += [*options.covariates, *options.design_columns]
     valid = {*names, None}
     mistakes = [unknown("column", name, names) for name in [*mentioned, options.group_column] if name not in valid]
+    if options.group_column in options.covariates:
+        mistakes.append(f"Column {options.group_column!r} names the groups, so it cannot be adjusted for as well.")
     for given in options.named_types.values():
         try:
             as_type(given)

@@ -10,6 +10,8 @@ from edgewise.data.variable import Array, Category, Variable
 
 __all__ = ["Category", "Table", "Variable"]
 
+NEVER_VARY, SHAPE = 1, 2  # the kinds of blind spot
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -23,6 +25,13 @@ class Table:
     correlation: Array | None = None  # stands in for `values` when only a matrix was given
     notes: tuple[str, ...] = ()  # what was assumed or done on the way in, a sentence each
     weights: Array | None = None  # the rows' sampling weights, which average 1
+    clusters: NDArray[np.int64] | None = None  # each row's, numbered
+    strata: NDArray[np.int64] | None = None
+    design: str = ""  # those three in words, as in "weighted by 'wt', in 40 clusters ('school')"
+    warnings: tuple[str, ...] = ()  # signs that the rows are not independent
+    # By pair of the network, from the study of misfit before sampling:
+    leftovers: Array | None = None  # its design effect, over the dispersion that the likelihood allows for
+    blind_spots: NDArray[np.int8] | None = None  # why a weight of zero would not show independence; 0 if it would
 
     @property
     def names(self) -> list[str]:
@@ -32,6 +41,10 @@ class Table:
     def nodes(self) -> tuple[Variable, ...]:
         """The variables of the network."""
         return tuple(variable for variable in self.variables if variable.role == "node")
+
+    @property
+    def covariates(self) -> list[str]:
+        return [variable.name for variable in self.variables if variable.role == "covariate"]
 
     @property
     def row_weights(self) -> Array:
@@ -81,4 +94,13 @@ class Table:
         values, weights = self.values[rows], None if self.weights is None else self.weights[rows]
         if weights is not None and len(weights):
             weights = weights / weights.mean()
-        return replace(self, values=values, rows=len(values), positions=self.positions[rows], weights=weights)
+        clusters, strata = (None if codes is None else codes[rows] for codes in (self.clusters, self.strata))
+        return replace(
+            self,
+            values=values,
+            rows=len(values),
+            positions=self.positions[rows],
+            weights=weights,
+            clusters=clusters,
+            strata=strata,
+        )

@@ -41,6 +41,7 @@ class Variable:
     value_labels: tuple[tuple[float, str], ...] = ()  # codes and their words, from a statistics program's file
     missing_codes: tuple[float | str, ...] = ()  # that stood for no answer, and so will in new rows
     shares: tuple[float, ...] = ()  # of a nominal variable's categories, the commonest first
+    ranked: bool = False  # whether only the order of a continuous column's values is to count
     margin: Margin | None = None  # of a continuous variable that is transformed
     # A covariate is held fixed, and so is each curve: a further function of the continuous covariate before it.
     role: Literal["node", "covariate", "curve"] = "node"

@@ -42,11 +42,14 @@ SPEC = (
     Stored("standardize", "whether the priors are on standard scores"),
     Stored("groups", "the names of those compared"),
     Stored("dispersions", "by group: its likelihood is raised to one over this"),
+    Stored("bounds_factors", "whether Bayes factors too large to measure are given as bounds"),
+    Stored("difference_leftovers", "design effect of a difference, over the dispersion", ("network_pair",)),
     Stored("edge_probabilities", "prior probability of each edge, where stated by pair", ("source", "target")),
 )
 SCALES = (
     Stored("slab", "multiplies the slab's scale on each weight of a score", ("score",), "slab_factor"),
     Stored("thresholds", "stretches the prior on thresholds", ("discrete_score",), "threshold_factor"),
+    Stored("diagonal", "its square divides the rate of the diagonal's prior", ("continuous",), "diagonal_factor"),
 )
 TABLE = (
     Stored("rows", "used"),
@@ -56,6 +59,12 @@ TABLE = (
     Stored("positions", "among the rows given, from 0", ("row",)),
     Stored("correlation", "stands in for the rows", ("source", "target")),
     Stored("weights", "sampling weights, which average 1", ("row",), "sample_weight"),
+    Stored("clusters", "each row's, numbered", ("row",)),
+    Stored("strata", "each row's, numbered", ("row",)),
+    Stored("design", "the weights, clusters and strata, in words"),
+    Stored("warnings", "signs that the rows are not independent"),
+    Stored("leftovers", "design effect of a pair, over the dispersion", ("network_pair",)),
+    Stored("blind_spots", "1: never seen to vary together; 2: dependence of another shape", ("network_pair",)),
 )
 # Each of these is an array along `variable`. A tuple is stored as JSON.
 VARIABLE = (
@@ -67,6 +76,7 @@ VARIABLE = (
     Stored("missing_codes", "that stood for no answer"),
     Stored("categories", "the user's own values, one for each step"),
     Stored("shares", "of a nominal variable's categories"),
+    Stored("ranked", "whether only the order of its values counts"),
     Stored("baseline", "the step that Blume-Capel thresholds are measured from"),
     Stored("center", "mean of the steps or values"),
     Stored("scale", "SD of the steps or values"),

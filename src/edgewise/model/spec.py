@@ -16,8 +16,9 @@ from edgewise.model.priors.stated import Bernoulli, Priors, Slab
 class Scales:
     """What fits the stated priors to the data's own spread, by score. docs/model.md says how they are found."""
 
-    slab: Vector  # multiplies the slab's scale on each of its weights; the diagonal's rate is divided by its square
+    slab: Vector  # multiplies the slab's scale on each of its weights
     thresholds: Vector  # stretches the prior on a discrete variable's thresholds
+    diagonal: Vector | None = None  # by continuous variable: its square divides the rate. None follows `slab`
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Spec:
     groups: tuple[str, ...] = ()  # and their names
     fitted_scales: Scales | None = None  # None leaves the priors as stated
     dispersions: tuple[float, ...] = ()  # by group: its likelihood is raised to one over this. Empty means 1
+    difference_leftovers: Vector | None = None  # as `Table.leftovers`, for the differences between groups
+    bounds_factors: bool = False  # whether a Bayes factor too large to measure is given as the bound that it passes
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -44,14 +47,20 @@ class Spec:
         """Each edge's probability, by variable, if edges are independent."""
         order, edges = self.layout.order, self.priors.edges
         if self.edge_probabilities is not None:
-            return self.edge_probabilities[np.ix_(order, order)]
-        return np.full((len(order),) * 2, float(edges.probability)) if isinstance(edges, Bernoulli) else None
+            return np.where(self.held, 1.0, self.edge_probabilities[np.ix_(order, order)])
+        return np.where(self.held, 1.0, float(edges.probability)) if isinstance(edges, Bernoulli) else None
+
+    @cached_property
+    def held(self) -> NDArray[np.bool_]:
+        """By variable, the pairs with a covariate. Their edges are always present, and belong to no graph's prior."""
+        is_covariate = self.layout.order >= len(self.tables[0].nodes)
+        return is_covariate | is_covariate[:, None]
 
     @cached_property
     def fixed(self) -> NDArray[np.bool_]:
         """By variable, the pairs whose indicator the prior settles. The diagonal is among them."""
         stated, diagonal = self.stated_probabilities, np.eye(len(self.variables), dtype=bool)
-        return diagonal if stated is None else diagonal | (stated == 0) | (stated == 1)
+        return diagonal | self.held if stated is None else diagonal | (stated == 0) | (stated == 1)
 
     @property
     def slab(self) -> Slab:
@@ -80,6 +89,19 @@ class Spec:
     @property
     def slab_factors(self) -> Vector:
         return self.scales.slab
+
+    @property
+    def diagonal_factors(self) -> Vector:
+        return self.slab_factors[self.layout.p :] if self.scales.diagonal is None else self.scales.diagonal
+
+    @property
+    def effective_rows(self) -> float:
+        return sum(table.rows / self.dispersion_of(group) for group, table in enumerate(self.tables))
+
+    @property
+    def dispersion(self) -> float:
+        """Of all the groups together."""
+        return sum(table.rows for table in self.tables) / self.effective_rows if self.effective_rows else 1.0
 
     def dispersion_of(self, group: int) -> float:
         return self.dispersions[group] if self.dispersions else 1.0

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from edgewise.kernels.structs import Indices, Vector
+from edgewise.model.conditionals import conditional_moments
 from edgewise.model.discrete.coding import make_coding
 from edgewise.model.network import Network, network_at
 from edgewise.model.spec import Spec
-from edgewise.results.conditionals import conditional_moments
 from edgewise.results.pairs import Pairs
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion

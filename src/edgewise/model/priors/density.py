@@ -58,7 +58,7 @@ def make_prior(spec: Spec) -> Prior:
         means=law(priors.means),
         units=units,
         shape=priors.diagonal.shape,
-        rates=priors.diagonal_rate / spec.slab_factors[spec.layout.p :] ** 2,
+        rates=priors.diagonal_rate / spec.diagonal_factors**2,
     )
 
 

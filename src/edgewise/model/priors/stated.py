@@ -213,6 +213,7 @@ class Priors:
         edges: Over graphs: `Bernoulli` or its argument, `BetaBernoulli`, `StochasticBlock` or `FixedCount`.
         hierarchical: Whether each graph's prior on the precision matrix is normalised, so that the prior over graphs is
             the one stated.
+        spread: The SDs that the priors are scaled by: "conditional", each variable's given the rest, or "marginal".
 
     Example:
         >>> priors = ew.Priors(weights=ew.Cauchy(1), edges=0.2)  # for ew.fit(data, priors=priors)
@@ -225,6 +226,7 @@ class Priors:
     tilt: float | None = None
     edges: EdgePrior = DEFAULT_EDGES
     hierarchical: bool = True
+    spread: str = "conditional"
 
     def __post_init__(self) -> None:
         if not isinstance(self.edges, EdgePrior):
@@ -234,6 +236,8 @@ class Priors:
             if field.name != "tilt" and not isinstance(value, allowed):  # type: ignore[arg-type]
                 choices = " or ".join(kind.__name__ for kind in allowed)  # type: ignore[union-attr]
                 raise DataError(f"Priors: {field.name} must be {choices}, not {value!r}.")
+        if self.spread not in ("conditional", "marginal"):
+            raise DataError(f'Priors: spread must be "conditional" or "marginal", not {self.spread!r}.')
         if self.tilt is not None and not (isinstance(self.tilt, Real) and 0 <= self.tilt < math.inf):
             raise DataError(f"Priors: tilt must be a number of at least 0, not {self.tilt!r}.")
 

@@ -14,7 +14,7 @@ from edgewise.model.priors.stated import Bernoulli, FixedCount
 from edgewise.model.spec import Spec
 from edgewise.results.pairs import Pairs
 from edgewise.results.posterior import Posterior, standardizing
-from edgewise.results.summaries.evidence import intervals, pair_table, tail_shares
+from edgewise.results.summaries.evidence import pair_table, tail_shares
 from edgewise.results.summaries.nodes import main_effects
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate, weight_spread
 from edgewise.sampling.graph_prior.empty_graph import log_any_difference
@@ -63,14 +63,16 @@ class Contrasts:
     def differences(self, threshold: float, level: float) -> pd.DataFrame:
         tables = [
             pair_table(
-                self.spec.tables[0].names,
+                self.spec,
                 self.pairs,
                 self.estimates[key],
                 self.prior_inclusion,
-                intervals(self.spec.layout, [chain.draws for chain in self.run.chains], self._loading(*key), level),
+                [chain.draws.weights(self.spec.layout, self._loading(*key)) for chain in self.run.chains],
                 self.standardizing,
                 threshold,
+                level,
                 VERDICTS,
+                self.spec.difference_leftovers,
             ).assign(contrast=label)
             for key, label in self.labels.items()
         ]

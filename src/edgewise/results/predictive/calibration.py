@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.model.conditionals import category_shares, rest_scores
 from edgewise.model.network import Network
-from edgewise.results.conditionals import category_shares, rest_scores
 from edgewise.results.posterior import Posterior
 
 BINS = 10

@@ -33,7 +33,7 @@ def _describe(chain: ChainResult, sampler: str) -> dict[str, float]:
 
 def problems(run: Run, estimates: Estimates) -> list[str]:
     """Nothing, for a run that can be trusted."""
-    found = list(run.failed_chains)
+    found = [*run.spec.tables[0].warnings, *run.failed_chains]
     if not run.complete:
         found.append(f"Incomplete: stopped after {run.draws:,} of {run.goal:,} draws a chain.")
     pairs, names = Pairs(run.spec), run.spec.tables[0].names

@@ -6,83 +6,108 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import expit, logit
 
+from edgewise.data.table import NEVER_VARY, SHAPE
 from edgewise.errors import DataError
-from edgewise.kernels.structs import Matrix, Vector
-from edgewise.model.layout import Layout
+from edgewise.kernels.structs import Vector
+from edgewise.model.spec import Spec
 from edgewise.results.pairs import Pairs
 from edgewise.results.posterior import Posterior
+from edgewise.results.summaries.intervals import intervals, tail_shares
+from edgewise.results.summaries.leftover import PairEstimates, with_leftovers
 from edgewise.sampling.diagnostics.estimates import Estimates
-from edgewise.sampling.run.draws import Draws
+
+__all__ = ["MEASURABLE", "VERDICTS", "edge_table", "pair_table", "tail_shares"]
 
 VERDICTS = ("present", "absent", "undecided")
-CELLS_AT_ONCE = 2**22
+MEASURABLE = 5.0  # as a log Bayes factor. Past this, the rarer state turns up too seldom for its share to be measured
+REASONS = {
+    0: "",
+    NEVER_VARY: "The two are never seen to vary together, as when one is asked only after one answer to the other. "
+    "Fit the rows where both were asked, or join the two into one variable.",
+    SHAPE: "They depend on each other in a shape that one weight cannot express, such as a U or categories in no "
+    'order. Give one the type "nominal", cutting it into a few bands if it is continuous.',
+}
 
 
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
-    pairs, standardizing = posterior.pairs, posterior.standardizing
-    interval = intervals(posterior.layout, posterior.chains, np.ones(1), level)
     return pair_table(
-        posterior.names, pairs, posterior.estimates, posterior.prior_inclusion, interval, standardizing, threshold
+        posterior.spec,
+        posterior.pairs,
+        posterior.estimates,
+        posterior.prior_inclusion,
+        [chain.weights(posterior.layout, np.ones(1)) for chain in posterior.chains],
+        posterior.standardizing,
+        threshold,
+        level,
+        leftovers=posterior.table.leftovers,
+        blind_spots=posterior.table.blind_spots,
     )
 
 
 def pair_table(
-    names: list[str],
+    spec: Spec,
     pairs: Pairs,
     estimates: Estimates,
     prior_inclusion: Vector,
-    interval: Matrix,
+    draws: Sequence[sparse.csr_array],
     standardizing: Vector,
     threshold: float,
+    level: float,
     verdicts: tuple[str, str, str] = VERDICTS,
+    leftovers: Vector | None = None,
+    blind_spots: NDArray[np.int8] | None = None,
 ) -> pd.DataFrame:
+    """`estimates`, `prior_inclusion` and each chain's `draws` are in the layout's order, and the rest in `pairs`'s."""
     if not (isinstance(threshold, Real) and 1 < threshold < math.inf):
         raise DataError(f"threshold is a Bayes factor above 1, not {threshold!r}.")
-    place, labels = pairs.place, pd.array(names, dtype="str")
-    prior, inclusion, mcse = prior_inclusion[place], estimates.inclusion[place], estimates.mcse[place]
-    free = (prior > 0) & (prior < 1)  # data cannot speak for or against an edge that the prior fixes
-    odds = np.where(free, prior, np.nan) / (1 - prior)
-    log_factor = estimates.log_odds[place] - np.log(odds)
-    is_for, is_against = (
-        (log_factor > math.log(threshold)) | (prior == 1),
-        (log_factor < -math.log(threshold)) | (prior == 0),
+    place, names = pairs.place, pd.Series([variable.name for variable in spec.tables[0].nodes]).array
+    prior = prior_inclusion[place]
+    own = PairEstimates(
+        log_odds=estimates.log_odds[place],
+        prior_log_odds=logit(np.where((prior > 0) & (prior < 1), prior, np.nan)),  # data cannot speak to a fixed edge
+        inclusion=estimates.inclusion[place],
+        mcse=estimates.mcse[place],
+        weight=estimates.weight[place],
+        weight_sd=estimates.weight_sd[place],
+        ess=estimates.ess[place],
     )
-    borders = 1 / (1 + np.outer([threshold, 1 / threshold], 1 / odds))  # where the verdict changes, as inclusion
+    if leftovers is not None:
+        own = with_leftovers(own, leftovers, spec, pairs, standardizing)
+    lower, upper = intervals(draws, place, level, own.inclusion, leftovers)
+    lower = np.where(pairs.signed, lower, np.maximum(lower, 0))
+
+    log_factor, decisive = own.log_odds - own.prior_log_odds, math.log(threshold)
+    reasons = np.where(log_factor < -decisive, 0 if blind_spots is None else blind_spots, 0)
+    is_for, is_against = (
+        (log_factor > decisive) | (prior == 1),
+        (log_factor < -decisive) & (reasons == 0) | (prior == 0),
+    )
+    borders = expit(np.add.outer([-decisive, decisive], own.prior_log_odds))  # where the verdict changes, as inclusion
     return pd.DataFrame(
         {
-            "source": labels.take(pairs.source),
-            "target": labels.take(pairs.target),
-            "weight": estimates.weight[place] * pairs.reported,
-            "weight_sd": estimates.weight_sd[place] * pairs.reported,
-            "lower": interval[0, place] * pairs.reported,
-            "upper": interval[1, place] * pairs.reported,
-            "standardized": estimates.weight[place] * standardizing,
-            "inclusion": inclusion,
-            "inclusion_mcse": mcse,
-            "log_bayes_factor": log_factor,
-            "verdict": pd.array(verdicts, dtype="str").take(np.select([is_for, is_against], [0, 1], 2)),
-            "fragile": (np.abs(inclusion - borders) < 2 * mcse).any(axis=0),
-            "ess": estimates.ess[place],
+            "source": names.take(pairs.source),
+            "target": names.take(pairs.target),
+            "weight": own.weight * pairs.reported,
+            "weight_sd": own.weight_sd * pairs.reported,
+            "lower": lower * pairs.reported,
+            "upper": upper * pairs.reported,
+            "standardized": own.weight * standardizing,
+            "inclusion": own.inclusion,
+            "inclusion_mcse": own.mcse,
+            "log_bayes_factor": np.clip(log_factor, -MEASURABLE, MEASURABLE) if spec.bounds_factors else log_factor,
+            "verdict": pd.Series(verdicts).array.take(np.select([is_for, is_against], [0, 1], 2)),
+            "fragile": (np.abs(own.inclusion - borders) < 2 * own.mcse).any(axis=0) & (reasons == 0),
+            "ess": own.ess,
             "rhat": estimates.rhat[place],
-        }
+            "standardized_lower": lower * standardizing,
+            "standardized_upper": upper * standardizing,
+            "signed": pairs.signed,
+            "bound": np.abs(log_factor) >= MEASURABLE,
+            "reason": pd.Series(REASONS).array.take(reasons),
+        },
+        copy=False,
     )
-
-
-def tail_shares(level: float) -> list[float]:
-    """The quantiles that end a central interval."""
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise DataError(f"level is a probability such as 0.95, not {level!r}.")
-    return [(1 - level) / 2, (1 + level) / 2]
-
-
-def intervals(layout: Layout, drawn: Sequence[Draws], loading: Vector, level: float) -> Matrix:
-    """The lower and upper end for each pair of the layout. Most are zero too often to need a look."""
-    shares, pairs, count = tail_shares(level), layout.pairs, sum(map(len, drawn))
-    chains = [chain.weights(layout, loading) for chain in drawn]
-    held = sum(np.bincount(draws.indices, minlength=pairs) for draws in chains)
-    ends, wanted = np.zeros((2, pairs)), np.flatnonzero(held > shares[0] * (count - 1))
-    for columns in np.array_split(wanted, 1 + len(wanted) * count // CELLS_AT_ONCE):
-        values = np.hstack([draws[:, columns].toarray().T for draws in chains])
-        ends[:, columns] = np.quantile(np.sort(values), shares, axis=1, overwrite_input=True)
-    return ends

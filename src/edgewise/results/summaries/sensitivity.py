@@ -19,7 +19,7 @@ from edgewise.sampling.run.runner import RunOptions, sample
 from edgewise.sampling.run.state import Run
 
 FACTORS = (0.4, 0.63, 1.6, 2.5)
-KEPT = ["source", "target", "weight", "inclusion", "inclusion_mcse", "log_bayes_factor", "verdict"]
+KEPT = ["source", "target", "weight", "inclusion", "inclusion_mcse", "log_bayes_factor", "verdict", "bound"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

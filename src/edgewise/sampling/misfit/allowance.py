@@ -1,0 +1,53 @@
+"""From the posterior that was stated to the one that suits the data: their scales, dispersion and blind spots."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from edgewise.data.regressions import Regressions, regress
+from edgewise.data.table import Table
+from edgewise.kernels.threads import one_blas_thread
+from edgewise.model.discrete.coding import make_coding
+from edgewise.model.priors.scales import fitted_scales
+from edgewise.model.spec import Spec
+from edgewise.sampling.misfit.blind_spots import blind_spots
+from edgewise.sampling.misfit.dispersion import DesignEffects, Influence, design_effects, difference_effects
+from edgewise.sampling.misfit.rough_fit import RoughFit
+
+FEWEST_ROWS = 10  # with fewer, nothing about misfit can be measured
+
+
+@one_blas_thread()
+def suited_to_data(spec: Spec, disperse: bool) -> Spec:
+    """Independent, equally weighted rows are allowed dispersion only if `disperse`."""
+    regressions = [regress(table.scores(), table.row_weights) if len(table.values) else None for table in spec.tables]
+    if spec.standardize:
+        spec = replace(spec, fitted_scales=fitted_scales(spec.tables, regressions, spec.priors.spread))
+    roughs = [_rough_fit(spec, *own) for own in zip(spec.tables, regressions, strict=True)]
+    influences = [Influence(rough) if rough and (disperse or rough.table.design) else None for rough in roughs]
+    effects = [design_effects(influence) if influence else DesignEffects(1.0) for influence in influences]
+    powers, of_differences = np.array([own.mean for own in effects]), None
+
+    measured = [influence for influence in influences if influence]
+    if len(measured) == len(spec.tables) > 1 and any(own.by_pair is not None for own in effects):
+        ratios = difference_effects(measured, effects)
+        # The powers suit the differences, which are what is asked for, and each group's own table takes the rest.
+        powers, alone = np.maximum(powers * min(ratios.mean(), 1), 1), powers
+        of_differences = ratios * np.mean(alone / powers)
+    tables = [
+        replace(
+            table,
+            clusters=None,  # they have served, and would identify people in a saved fit
+            strata=None,
+            leftovers=own.leftovers(power),
+            blind_spots=blind_spots(rough, own.mean if table.clusters is not None else 1.0) if rough else None,
+        )
+        for table, rough, own, power in zip(spec.tables, roughs, effects, powers, strict=True)
+    ]
+    return replace(spec, tables=tuple(tables), dispersions=tuple(powers.tolist()), difference_leftovers=of_differences)
+
+
+def _rough_fit(spec: Spec, table: Table, regressions: Regressions | None) -> RoughFit | None:
+    if regressions is None or table.rows < FEWEST_ROWS:
+        return None
+    return RoughFit(table, make_coding(table, spec.layout), regressions)
