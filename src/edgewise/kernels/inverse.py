@@ -22,6 +22,7 @@ class Inverse(Struct):
     saved = ("matrix", "log_det", "count", "taken", "vectors", "factors")
 
     matrix: Matrix  # with zeros that fill its rows up to whole `Lanes`
+    size: int  # of the leading block that is in use
     log_det: float = 0.0  # of Θ
     count: int = 0  # of waiting terms, factor × vector × vectorᵀ: two for each step
     taken: Indices  # by row
@@ -32,6 +33,7 @@ class Inverse(Struct):
 def make_inverse(size: int, steps: int) -> Inverse:
     return Inverse(
         matrix=aligned_zeros((size, padded(size))),
+        size=size,
         taken=np.zeros(size, np.int64),
         vectors=aligned_zeros((2 * steps, padded(size))),
         factors=np.zeros(2 * steps),
@@ -42,6 +44,21 @@ def make_inverse(size: int, steps: int) -> Inverse:
 def invert_anew(inverse: Inverse, precision: Matrix, lower: Matrix) -> None:
     drop_steps(inverse)
     inverse.log_det = invert(precision, inverse.matrix, lower)
+
+
+@kernel
+def invert_negated(inverse: Inverse) -> None:
+    """Turn a `matrix` that holds −Θ into Σ, by Gauss-Jordan steps. Quicker than `invert_anew`, with no check."""
+    matrix, vectors = inverse.matrix, inverse.vectors
+    drop_steps(inverse)
+    inverse.log_det = 0.0
+    for k in range(inverse.size):
+        update_row(inverse, k)
+        pivot, matrix[k, k] = matrix[k, k], -1.0
+        add_term(inverse, matrix[k, : inverse.size], -1 / pivot)
+        matrix[k, :], matrix[: inverse.size, k], vectors[: inverse.count - 1, k] = 0.0, 0.0, 0.0
+        inverse.log_det += math.log(-pivot)
+    take_steps(inverse)
 
 
 @inline
@@ -62,7 +79,7 @@ def update_row(inverse: Inverse, i: int) -> None:
 def _update_rows(inverse: Inverse, first: int, stop: int) -> None:
     matrix, vectors, factors = inverse.matrix, inverse.vectors, inverse.factors
     taken, count = inverse.taken, inverse.count
-    for start in range(0, len(matrix), WIDTH):
+    for start in range(0, inverse.size, WIDTH):
         for i in range(np.uint64(first), np.uint64(stop)):
             row = load(matrix[i], start)
             for term in range(np.uint64(taken[i]), np.uint64(count)):
@@ -100,9 +117,19 @@ def replace_column(inverse: Inverse, j: int, product: Vector, gap: float) -> Non
 
 
 @kernel
+def add_term(inverse: Inverse, vector: Vector, factor: float) -> None:
+    """Add `factor` × `vector` × `vector`ᵀ. The vector may be a row of Σ that is up to date."""
+    if inverse.count == len(inverse.factors):
+        take_steps(inverse)
+    copy(inverse.vectors[inverse.count, : len(vector)], vector)
+    inverse.factors[inverse.count] = factor
+    inverse.count += 1
+
+
+@kernel
 def take_steps(inverse: Inverse) -> None:
     """Bring all of `matrix` up to date."""
-    size = len(inverse.matrix)
+    size = inverse.size
     for first in range(0, size if inverse.count else 0, ROWS_AT_ONCE):
         _update_rows(inverse, first, min(first + ROWS_AT_ONCE, size))
     drop_steps(inverse)

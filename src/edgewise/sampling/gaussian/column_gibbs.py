@@ -1,4 +1,4 @@
-"""The collapsed column Gibbs sampler, for continuous data."""
+"""The collapsed column Gibbs sampler under any prior, which weighs one edge at a time."""
 
 from numpy.random import Generator
 
@@ -7,8 +7,17 @@ from edgewise.kernels.structs import Struct
 from edgewise.kernels.vector import add_scaled, copy, dot
 from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
 from edgewise.model.model import Model
-from edgewise.sampling.gaussian.column import Columns, close_column, edge_factor, flip_edge, open_column, start_sweep
-from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
+from edgewise.model.spec import Spec
+from edgewise.sampling.gaussian.column import (
+    Columns,
+    close_column,
+    edge_factor,
+    flip_edge,
+    make_columns,
+    open_column,
+    start_sweep,
+)
+from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, make_twins, normaliser_ratio, open_twins
 from edgewise.sampling.graph_prior.odds import BOLDNESS, GraphPrior, is_free, update_graph_prior
 from edgewise.sampling.moves.imputation import draw_means, impute
 from edgewise.sampling.run.record import LP, Record, has_room, record_draw
@@ -25,6 +34,12 @@ class GibbsState(Struct):
     record: Record
     rng: Generator
     columns: Columns  # moves the model's own precision matrix
+
+
+def make_gibbs_state(spec: Spec, model: Model, graph_prior: GraphPrior, record: Record, rng: Generator) -> GibbsState:
+    group, twins = model.groups[0], make_twins(spec, model.prior)
+    columns = make_columns(spec, model.prior, group.network.precision, group.gaussian.det_power)
+    return GibbsState(model=model, graph_prior=graph_prior, twins=twins, record=record, rng=rng, columns=columns)
 
 
 @kernel

@@ -29,9 +29,9 @@ class Twins(Struct):
     members: tuple[Columns, ...]
 
 
-def make_twins(spec: Spec, prior: Prior, needed: bool) -> Twins:
-    q, tilt = spec.layout.q, spec.priors.tilt_for(spec.layout.q)
-    count = twin_count(spec) if needed and spec.hierarchical and q > 1 else 0
+def make_twins(spec: Spec, prior: Prior) -> Twins:
+    tilt = spec.priors.tilt_for(spec.layout.q)
+    count = twin_count(spec) if needs_ratios(spec) else 0
     members = tuple(
         make_columns(spec, prior, np.diag(2 * (tilt + prior.shape) / prior.rates), tilt) for _ in range(count)
     )
@@ -40,9 +40,19 @@ def make_twins(spec: Spec, prior: Prior, needed: bool) -> Twins:
 
 def twin_count(spec: Spec) -> int:
     """The factor varies most with few variables, a weak tilt, or a diagonal that the slab can overwhelm."""
-    priors, q = spec.priors, spec.layout.q
-    usual = priors.tilt is None and priors.diagonal.shape == 1 and priors.diagonal_rate * spec.slab.scale <= 1
-    return (8 if q <= 4 else 3 if q <= 12 else 1) * (1 if usual else 4)
+    q = spec.layout.q
+    return (8 if q <= 4 else 3 if q <= 12 else 1) * (1 if is_usual(spec) else 4)
+
+
+def is_usual(spec: Spec) -> bool:
+    """Whether the priors are such that an edge's ratio depends little on the rest of the graph."""
+    priors = spec.priors
+    return priors.tilt is None and priors.diagonal.shape == 1 and priors.diagonal_rate * spec.slab.scale <= 1
+
+
+def needs_ratios(spec: Spec) -> bool:
+    discrete = spec.layout.discrete
+    return spec.hierarchical and not spec.fixed[discrete:, discrete:].all()
 
 
 @kernel

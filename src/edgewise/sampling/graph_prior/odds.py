@@ -14,6 +14,7 @@ from edgewise.sampling.graph_prior.blocks import Blocks, draw_odds, make_blocks,
 
 STATED, LEARNED, BLOCKS, FIXED_COUNT = range(4)
 BOLDNESS = 1.6  # caps a flip's probability at this times Gibbs's, or edges with even odds would flip in lockstep
+STARTING_NEIGHBOURS = 10  # that a learned prior expects in the first sweep; affects only speed
 LOGITS = np.linspace(-20, 20, 2001)  # where the joint prior's correction is tabulated
 
 
@@ -35,10 +36,11 @@ def make_graph_prior(spec: Spec, present: Bytes, log_correction: Vector, rng: Ge
     edges, stated, size = spec.priors.edges, spec.stated_probabilities, len(present)
     kinds = {BetaBernoulli: LEARNED, StochasticBlock: BLOCKS, FixedCount: FIXED_COUNT}
     kind = STATED if stated is not None else kinds[type(edges)]
-    odds = np.ones((size, size))
+    # A first sweep at even odds would fill a wide graph with edges that take many slow sweeps to clear.
+    odds = np.full((size, size), min(STARTING_NEIGHBOURS / size, 1.0) if spec.tables[0].rows else 1.0)
     if stated is not None:
         present[:] = (stated == 1) & ~np.eye(size, dtype=bool)
-        odds = np.divide(stated, 1 - stated, out=odds * np.inf, where=stated < 1)
+        odds = np.divide(stated, 1 - stated, out=np.full_like(odds, np.inf), where=stated < 1)
     elif isinstance(edges, FixedCount):
         s, t = rng.permutation(np.transpose(np.triu_indices(size, 1)))[: edges.k].T
         present[s, t] = present[t, s] = 1

@@ -9,8 +9,9 @@ from numpy.random import Generator
 from edgewise.kernels.structs import Vector, aligned
 from edgewise.model.model import Model, assign_all, make_model
 from edgewise.model.spec import Spec
-from edgewise.sampling.gaussian.column import make_columns
-from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs
+from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs, make_gibbs_state
+from edgewise.sampling.gaussian.focus import review_visits
+from edgewise.sampling.gaussian.tableau_gibbs import TableauState, advance_tableau, make_tableau_state, suits_tableau
 from edgewise.sampling.gaussian.twins import make_twins
 from edgewise.sampling.graph_prior.odds import make_graph_prior
 from edgewise.sampling.run.draws import Draws, Evidence
@@ -36,20 +37,15 @@ class Chain:
         """It starts at the last draw of `after`, or else with no edges."""
         model = make_model(spec, POWERS[likelihood])
         graph_prior = make_graph_prior(spec, model.present, log_correction, rng)
-        twins = make_twins(
-            spec, model.prior, needed=not spec.fixed[spec.layout.discrete :, spec.layout.discrete :].all()
-        )
         record = make_record(spec.layout, len(graph_prior.blocks.labels))
         if after is not None:
             _move_to_last(after, model)
-        self.state: State | GibbsState
+        self.state: State | GibbsState | TableauState
         if sampler == "gibbs":
-            group = model.groups[0]
-            columns = make_columns(spec, model.prior, group.network.precision, group.gaussian.det_power)
-            self.state = GibbsState(
-                model=model, graph_prior=graph_prior, twins=twins, record=record, rng=rng, columns=columns
-            )
+            make = make_tableau_state if suits_tableau(spec) else make_gibbs_state
+            self.state = make(spec, model, graph_prior, record, rng)
         else:
+            twins = make_twins(spec, model.prior)
             self.state = make_state(model, graph_prior, twins, record, rng, nuts=sampler == "nuts")
         self.evidence = Evidence(np.zeros_like(record.masses))
         self.drawn = 0
@@ -72,6 +68,8 @@ class Chain:
             self.drawn += len(parts[-1])
             if self.drawn == batch_end:
                 self.evidence.close_batch(self.state.record)
+                if isinstance(self.state, TableauState):
+                    review_visits(self.state.focus, self.evidence.batches, self.drawn)
         return Draws.join(parts)
 
     def forget(self) -> Vector:
@@ -83,7 +81,9 @@ class Chain:
 
     def _call(self, iterations: int) -> Draws:
         iterations, started = min(iterations, max(int(CALL_SECONDS / self.pace), 1)), time.perf_counter()
-        if isinstance(self.state, GibbsState):
+        if isinstance(self.state, TableauState):
+            advance_tableau(self.state, iterations)
+        elif isinstance(self.state, GibbsState):
             advance_gibbs(self.state, iterations)
         else:
             advance(self.state, iterations)

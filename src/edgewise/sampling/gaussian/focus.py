@@ -1,0 +1,44 @@
+"""How often a sweep visits each column: more often where the inclusion of one of its edges is slow to settle.
+
+A run lasts until its slowest pair is precise, and a few columns hold all the slow ones. The visits change only when
+the number of draws has doubled, so the adaptation dies out. None of this affects the posterior.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.kernels.structs import Struct, Vector
+
+FIRST_REVIEW = 16  # draws
+MOST_VISITS = 12
+EASY_VARIANCE = 0.08  # a draw's worth, in the long run. Such a pair is precise enough after the first round
+
+
+class Focus(Struct):
+    saved = ("visits", "variances")
+
+    visits: Vector  # by column
+    variances: Vector  # of its slowest pair's inclusion, for a draw with one visit
+
+
+def make_focus(q: int) -> Focus:
+    return Focus(visits=np.ones(q), variances=np.zeros(q))
+
+
+def review_visits(focus: Focus, batches: Sequence[NDArray[np.float32]], drawn: int) -> None:
+    """Call whenever a batch has closed. `batches` holds each pair's inclusion in each."""
+    if drawn < FIRST_REVIEW or drawn.bit_count() > 1:
+        return
+    mean, recent = sum(batches) / len(batches), batches[len(batches) // 2 :]
+    variances = sum((batch - mean) ** 2 for batch in recent) / len(recent) * drawn / (len(batches) - 1)
+    slow, slowest = np.flatnonzero(variances > EASY_VARIANCE / MOST_VISITS), np.zeros(len(focus.visits))
+    ends = np.array([end[slow] for end in np.triu_indices(len(focus.visits), 1)])
+    np.maximum.at(slowest, ends.ravel(), np.tile(variances[slow] * focus.visits[ends].mean(axis=0), 2))
+    focus.variances[:] = (focus.variances + slowest) / 2 if drawn > FIRST_REVIEW else slowest
+    # The work to the end of the run is that of a sweep, times the variance of the slowest pair.
+    levels = np.geomspace(EASY_VARIANCE, max(focus.variances.max(), EASY_VARIANCE), 30)[:, None]
+    plans = np.clip(np.ceil(focus.variances / levels), 1, MOST_VISITS)
+    work = plans.sum(axis=1) * np.maximum((focus.variances / plans).max(axis=1), EASY_VARIANCE)
+    focus.visits[:] = plans[work.argmin()]
