@@ -4,10 +4,25 @@ import argparse
 from pathlib import Path
 
 from studies.cases import Cases
-from studies.validation import calibration, communities, coverage, groups, hard_cases, references
+from studies.validation import (
+    calibration,
+    communities,
+    coverage,
+    distortions,
+    groups,
+    hard_cases,
+    real_data,
+    references,
+)
 from studies.validation.study import Study
 
 PARTS = {
+    "real": real_data.resampled_tables,
+    "recoded": real_data.recoded_tables,
+    "distorted": distortions.independent_rows,
+    "surveys": real_data.survey_samples,
+    "clustered": distortions.clustered_rows,
+    "clustered-splits": distortions.clustered_splits,
     "exact": references.against_exact,
     "bgms": references.against_bgms,
     "coverage": coverage.on_fitted_networks,
@@ -25,7 +40,7 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m studies.validation", description=__doc__)
-    parser.add_argument("--material", type=Path, help="a folder whose data/ adds wenchuan, adhd and boredom as cases")
+    parser.add_argument("--material", type=Path, help="a folder whose data/ adds real tables as cases")
     parser.add_argument("--only", choices=PARTS, action="append", help="a part to run; may be repeated")
     parser.add_argument("--replicates", type=int, help="for every row, in place of its own number")
     parser.add_argument("--jobs", type=int, default=-1, help="processes; by default one for each core")
