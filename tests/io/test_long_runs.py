@@ -98,6 +98,8 @@ def test_a_finished_checkpoint_is_returned_and_left_alone(path):
         ({"priors": ew.Priors(edges=pd.DataFrame(0.5, continuous().columns, continuous().columns))}, "priors"),
         ({"graph": "full"}, "graph"),
         ({"standardize": False}, "standardize"),
+        ({"transform": False}, "transforms"),
+        ({"data": continuous().assign(site=np.arange(178) % 40), "cluster": "site"}, "clusters"),
         ({"seed": 2}, "seed"),
         ({"draws": None}, "draws"),
         ({"chains": 2}, "chains"),

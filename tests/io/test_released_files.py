@@ -76,7 +76,7 @@ def the_unfinished_call(tmp_path):
 
 
 def test_the_same_call_finishes_a_version_1_checkpoint(the_unfinished_call):
-    with pytest.warns(UserWarning, match="warmed up again"):
+    with pytest.warns(UserWarning, match="warmed up again"), pytest.warns(UserWarning, match="keeps the model"):
         fit = ew.fit(**the_unfinished_call)
     begun = released("unfinished")[0].run
     assert fit.complete and fit.run.spec.variables == begun.spec.variables

@@ -59,22 +59,33 @@ def test_a_correlation_matrix_is_data_too(wine, path):
     assert ew.load(path).run.spec.tables[0].correlation is None
 
 
-@pytest.mark.parametrize("case", ["gibbs", "nuts comparison"])
-def test_without_data_the_results_stay_and_no_cell_does(case, path):
-    result = CASES[case](draws=30, chains=1, seed=1)
-    table = result.run.spec.tables[0]
-    cells = [*table.values[:, table.order[-1]], *table.scores()[:, -1]]
+@pytest.mark.parametrize("by", [None, "wave"])
+def test_without_data_the_results_stay_and_no_cell_does(by, rng, path):
+    secret = pd.DataFrame(rng.lognormal(size=(300, 4)), columns=["a", "b", "age", "weight"])
+    secret.loc[7, "a"] = 98765.4321
+    data = secret.assign(school=[f"school {n}" for n in range(30)] * 10, wave=np.repeat([1, 2], 150))
+    design = {"adjust": ["age"], "sample_weight": "weight", "cluster": "school", "draws": 20, "warmup": 20, "chains": 1}
+    result = ew.compare(data, by, **design) if by else ew.fit(data.drop(columns="wave"), **design)
+    cells = [cell.tobytes() for cell in (*secret.to_numpy().ravel(), *result.run.spec.tables[0].weights)]
     result.save(path)
-    assert any(cell.tobytes() in path.read_bytes() for cell in cells if cell % 1 > 0)
+    assert sum(map(path.read_bytes().__contains__, cells)) > 1000
     result.save(path, data=False, overwrite=True)
-    assert not any(cell.tobytes() in path.read_bytes() for cell in cells if cell % 1 > 0)
+    assert not any(map(path.read_bytes().__contains__, [*cells, b"school 1", b"98765", b"98,765"]))
     with xr.open_datatree(path, engine="h5netcdf") as file:
         assert file.attrs["holds_data"] == 0 and "sampler" not in file
         assert not any(group.sizes.get("row") for group in file.subtree)
-    loaded, pairs = ew.load(path), "edges" if case == "gibbs" else "differences"
+    loaded, pairs = ew.load(path), "differences" if by else "edges"
     pd.testing.assert_frame_equal(getattr(loaded, pairs)(), getattr(result, pairs)())
     with pytest.raises(ew.DataError, match="cannot go on sampling"):
         loaded.extend(1)
+
+
+def test_without_data_a_transformed_column_is_still_predicted(wine, path):
+    fit = ew.fit(wine.assign(hue=wine.hue.clip(upper=1)), draws=50, chains=1, seed=1)
+    fit.save(path, data=False)
+    coarse, fine = (own.predict(wine, draws=20) for own in (ew.load(path), fit))
+    assert ((coarse - fine).std() < 0.25 * wine.std()).all()  # a bin of 10 in 178 rows spans about a fifth of an SD
+    assert ew.load(path).simulate(500, seed=1).hue.max() == 1
 
 
 def test_xarray_shows_the_file_by_name(fit, path):

@@ -5,7 +5,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from edgewise.errors import DataError
 from edgewise.io.files import reserved, writable
 from edgewise.io.storage import load_run, save_run
 from edgewise.io.storage.model import describe_prior
+from edgewise.io.storage.version_1 import as_version_1_planned, is_from_version_1
 from edgewise.sampling.run.runner import RunOptions, carry_on
 from edgewise.sampling.run.state import Run
 
@@ -69,6 +70,12 @@ def _starting_point(planned: Run, path: Path, seeded: bool, overwrite: bool) -> 
         raise DataError(f"{error} Pass overwrite=True or --overwrite to start again in its place.") from error
     if overwrite and _is_stale(saved):
         return planned
+    if _is_stale(saved):
+        warnings.warn(
+            f"Another release began the run in {str(path)!r}, so it keeps the model that this call meant then. "
+            "Pass overwrite=True or --overwrite to start again under today's.",
+            stacklevel=1,
+        )
     place = f"from draw {saved.draws:,}" if saved.chains else "warm-up"
     logging.getLogger("edgewise").info("Resuming %s in %r.", place, str(path))
     return saved
@@ -85,22 +92,29 @@ def _matching(planned: Run, path: Path, seeded: bool) -> Run:
         raise DataError(f"{str(path)!r} was saved without its data, so it is no checkpoint.")
     if _is_stale(saved) and not saved.chains:
         return planned  # a warm-up that nothing is left of
-    asked, found = _request(planned), _request(saved)
+    asked = _request(as_version_1_planned(planned, saved) if is_from_version_1(saved) else planned)
+    found = _request(saved)
     differing = [name for name in asked if (seeded or name != "seed") and not _same(asked[name], found[name])]
     if differing:
-        raise DataError(f"The checkpoint {str(path)!r} is from another run, which differs in: {', '.join(differing)}.")
+        own_way = " Another release wrote it, and `load` and `extend` can carry it on." if _is_stale(saved) else ""
+        raise DataError(
+            f"The checkpoint {str(path)!r} is from another run, which differs in: {', '.join(differing)}.{own_way}"
+        )
     return saved
 
 
 def _request(run: Run) -> dict[str, Any]:
     """All that decides the draws, by the names that users know.
 
-    Margins and scales are left out: they follow from the rest, and their last digits can differ between processors.
+    Margins, scales and dispersions follow from the rest, but for last digits that can differ between processors.
     """
     spec = run.spec
     return {
         "data or types": (spec.groups, *map(_given, spec.tables)),
-        "transforms": [variable.margin is not None for variable in spec.variables],
+        "weights, clusters or strata": tuple(
+            (table.weights, table.clusters, table.strata, table.design) for table in spec.tables
+        ),
+        "transforms": [variable.ranked for variable in spec.variables],
         "priors or graph": (describe_prior(spec.priors), spec.edge_probabilities, spec.differences),
         "standardize": spec.standardize,
         "draws": None if run.adaptive else run.goal,
@@ -111,14 +125,10 @@ def _request(run: Run) -> dict[str, Any]:
 def _given(table: Table) -> tuple[Any, ...]:
     types = [(v.name, v.kind, v.role, v.categories, v.baseline) for v in table.variables]
     spreads = np.array([(v.center, v.scale) for v in table.variables])
-    return types, spreads, replace(table, variables=(), notes=())
+    return types, spreads, table.rows, table.values, table.correlation
 
 
 def _same(one: Any, other: Any) -> bool:
-    if is_dataclass(one):
-        return type(one) is type(other) and all(
-            _same(getattr(one, f.name), getattr(other, f.name)) for f in fields(one)
-        )
     if isinstance(one, tuple):
         return len(one) == len(other) and all(map(_same, one, other))
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):

@@ -64,7 +64,7 @@ class KernelCache(NullCache):
             return None
         return CompileResult._rebuild(context, *pickle.loads(saved))
 
-    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that hold only in this process
             return
         saved = zlib.compress(numba.core.serialize.dumps(compiled._reduce()), level=1)

@@ -13,6 +13,15 @@ from edgewise.data.table import Variable
 from edgewise.data.wording import counted, joined, listed, shown
 
 Remark = tuple[str, str]  # a sentence with a gap, and one column's entry for that gap
+WILD = "Check what lies far from the rest of its column: "  # the one note that quotes a cell
+
+
+def without_cells(notes: Iterable[str]) -> tuple[str, ...]:
+    """For what is to be shared without the data."""
+    return tuple(
+        note.partition(WILD)[0] + "Some cells lie far from the rest of their column." if WILD in note else note
+        for note in notes
+    )
 
 
 def gather(remarks: Iterable[Remark]) -> list[str]:
@@ -27,7 +36,7 @@ def coding_remarks(column: Column, variable: Variable, *, inferred: bool) -> Ite
     if column.marked:
         yield "Treated as missing, as asked: {}.", f"{name} ({counted(column.marked, 'cell')})"
     if not variable.discrete:
-        yield from (("Check what lies far from the rest of its column: {}.", cell) for cell in wild_cells(column))
+        yield from ((WILD + "{}.", cell) for cell in wild_cells(column))
     if len(categories) == 2 and (column.labels is not None or variable.value_labels):
         words: dict[object, str] = dict(variable.value_labels)
         low, high = (shown(words.get(category, category)) for category in categories)

@@ -46,10 +46,11 @@ def read_chains(groups: Mapping[str, Group]) -> tuple[ChainResult, ...]:
         unknown = np.full(len(draws["draw"]), np.nan)
         statistics = np.column_stack([draws[name][index] if name in draws else unknown for name in STATISTICS])
         evidence, checks = (_get_of_chain(tallies, index, own) for own in (schema.EVIDENCE, schema.CHECKS))
+        evidence["batches"] = list(evidence["batches"])
         chains.append(
             ChainResult(
                 draws=Draws(statistics=statistics, **_get_of_chain(draws, index, schema.DRAWS)),
-                evidence=Evidence(**evidence | {"batches": list(evidence["batches"])}),
+                evidence=Evidence(**evidence),
                 checks=Checks(**checks) if checks else None,
                 snapshot=None,
                 **_get_of_chain(tallies, index, schema.TALLIES),

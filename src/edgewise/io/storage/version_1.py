@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 from edgewise.data.table import Table
 from edgewise.data.variable import Variable
 from edgewise.io.storage.model import prior_class
+from edgewise.model.priors.stated import Priors
 from edgewise.model.spec import Scales, Spec
 from edgewise.sampling.normaliser.full_likelihood import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
@@ -41,6 +43,18 @@ def read_version_1(file: Any) -> tuple[Run, dict[str, np.ndarray]]:
     return run, derived
 
 
+def is_from_version_1(run: Run) -> bool:
+    return not run.spec.bounds_factors  # as every later fit does
+
+
+def as_version_1_planned(planned: Run, saved: Run) -> Run:
+    """What the same call meant to that release, as far as a checkpoint is told apart from another."""
+    spec = planned.spec
+    tables = tuple(replace(t, variables=tuple(replace(v, ranked=False) for v in t.variables)) for t in spec.tables)
+    spec = replace(spec, tables=tables, priors=replace(spec.priors, spread="marginal"))
+    return replace(planned, spec=spec, settings=replace(planned.settings, warmup=saved.settings.warmup))
+
+
 def _unpack(packed: Any, pools: Mapping[str, np.ndarray]) -> Any:
     match packed:
         case list():
@@ -61,12 +75,18 @@ def _unpack(packed: Any, pools: Mapping[str, np.ndarray]) -> Any:
 
 
 def _variable(**own: Any) -> Variable:
-    return Variable(**own, margin=None, role="node")
+    return Variable(**own, ranked=False, margin=None, role="node")
+
+
+def _priors(**own: Any) -> Priors:
+    return Priors(**own, spread="marginal")
 
 
 def _spec(tables: tuple[Table, ...], standardize: bool, **own: Any) -> Spec:
     scales = _scales(tables) if standardize else None
-    return Spec(tables=tables, standardize=standardize, fitted_scales=scales, dispersions=(), **own)
+    return Spec(
+        tables=tables, standardize=standardize, fitted_scales=scales, dispersions=(), bounds_factors=False, **own
+    )
 
 
 def _scales(tables: tuple[Table, ...]) -> Scales:
@@ -91,6 +111,7 @@ RECORDS: dict[str, Any] = {
     "Run": Run,
     "Settings": Settings,
     "Spec": _spec,
+    "Priors": _priors,
     "Table": Table,
     "Variable": _variable,
     "ChainResult": _chain,

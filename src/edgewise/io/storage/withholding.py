@@ -1,9 +1,11 @@
 """A run without its data: no cell, row weight or cluster, and of a column's values only a coarse summary."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from edgewise.data.audit.notes import without_cells
 from edgewise.data.table import Table
 from edgewise.data.variable import Array, Margin, Variable
 from edgewise.io import schema
@@ -20,10 +22,10 @@ def without_data(run: Run) -> Run:
 
 
 def _without_rows(table: Table) -> Table:
-    withheld = {own.field: None for own in schema.TABLE if own.is_data}
+    withheld: dict[str, Any] = {own.field: None for own in schema.TABLE if own.is_data}
     withheld |= {"values": table.values[:0], "positions": table.positions[:0]}
     variables = tuple(map(_coarsened, table.variables, table.values.T))
-    return replace(table, variables=variables, **withheld)
+    return replace(table, variables=variables, notes=without_cells(table.notes), **withheld)
 
 
 def _coarsened(variable: Variable, cells: Array) -> Variable:
@@ -31,7 +33,7 @@ def _coarsened(variable: Variable, cells: Array) -> Variable:
     if margin is None or not len(cells):
         return variable
     least, starts = max(FEWEST_ROWS_A_BIN, len(cells) // MOST_BINS), [0]
-    for start in np.flatnonzero(np.diff(cells)) + 1:  # a bin never parts equal cells
+    for start in (np.flatnonzero(np.diff(cells)) + 1).tolist():  # a bin never parts equal cells
         if min(start - starts[-1], len(cells) - start) >= least:
             starts.append(start)
     ends = np.array([*starts[1:], len(cells)])
