@@ -2,7 +2,6 @@
 
 from edgewise.errors import DataError
 from edgewise.kernels.structs import Matrix
-from edgewise.kernels.threads import one_blas_thread as one_blas_thread
 from edgewise.results.posterior import Posterior
 
 MOST_ROWS = 2000

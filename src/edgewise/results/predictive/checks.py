@@ -11,7 +11,8 @@ from scipy.special import stdtrit
 
 from edgewise.data.wording import counted, joined, printable
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.results.budget import FEWEST_DRAWS, MOST_ROWS, affordable_draws, one_blas_thread, require_rows
+from edgewise.kernels.threads import one_blas_thread
+from edgewise.results.budget import FEWEST_DRAWS, MOST_ROWS, affordable_draws, require_rows
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.calibration import Calibration
 from edgewise.results.predictive.completion import Completer

@@ -11,9 +11,10 @@ from edgewise.data.read.source import AS_FOUND, Reading
 from edgewise.data.table import Variable
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.conditionals import category_shares, rest_scores
 from edgewise.model.network import Network
-from edgewise.results.budget import one_blas_thread, require_rows
+from edgewise.results.budget import require_rows
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.completion import Completer
 

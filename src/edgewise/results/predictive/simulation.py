@@ -12,11 +12,12 @@ from edgewise.data.load import empty_table
 from edgewise.data.table import Table
 from edgewise.errors import DataError, whole
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.conditionals import conditional_moments
 from edgewise.model.discrete.coding import Coding, make_coding
 from edgewise.model.layout import make_layout
 from edgewise.model.network import Network, network_of
-from edgewise.results.budget import affordable_draws, one_blas_thread
+from edgewise.results.budget import affordable_draws
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.generation import RowSource
 from edgewise.results.summaries.centrality import find_pair, find_variable

@@ -9,9 +9,10 @@ import pandas as pd
 from edgewise.data.scales import with_high_labels
 from edgewise.errors import DataError, unknown
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.conditionals import conditional_moments
 from edgewise.model.network import Network
-from edgewise.results.budget import MOST_ROWS, affordable_draws, one_blas_thread
+from edgewise.results.budget import MOST_ROWS, affordable_draws
 from edgewise.results.posterior import Posterior
 from edgewise.results.predictive.completion import Completer
 from edgewise.results.summaries.centrality import (
