@@ -27,13 +27,13 @@ class Sample:
     options: dict[str, Any] = field(default_factory=dict)
 
 
-def sparse_precision(rng: Rng) -> np.ndarray:
-    """A ring with ten chords, and partial correlations of 0.15 to 0.25 in size."""
+def sparse_precision(rng: Rng, least: float = 0.15, most: float = 0.25) -> np.ndarray:
+    """A ring with ten chords, and partial correlations from `least` to `most` in size."""
     adjacent = np.roll(np.eye(SIZE), 1, axis=1)
     ends = rng.permutation(SIZE).reshape(2, -1)
     adjacent[ends[0], ends[1]] = 1
     upper = np.triu(
-        (adjacent + adjacent.T > 0) * rng.uniform(0.15, 0.25, (SIZE, SIZE)) * rng.choice([-1, 1, 1], (SIZE, SIZE))
+        (adjacent + adjacent.T > 0) * rng.uniform(least, most, (SIZE, SIZE)) * rng.choice([-1, 1, 1], (SIZE, SIZE))
     )
     return np.eye(SIZE) - upper - upper.T
 
@@ -78,7 +78,7 @@ def _confounded(adjusted: bool, rng: Rng) -> Sample:
 
 def _clustered(following: int, rng: Rng) -> Sample:
     """40% of the variance of the first `following` variables lies between clusters. The network stays as it is."""
-    precision, cluster = sparse_precision(rng), np.arange(ROWS) % CLUSTERS
+    precision, cluster = sparse_precision(rng, 0.27, 0.33), np.arange(ROWS) % CLUSTERS
     between = np.sqrt(0.4) * (np.arange(SIZE) < following)
     noise = between * rng.standard_normal((CLUSTERS, SIZE))[cluster] + np.sqrt(1 - between**2) * rng.standard_normal(
         (ROWS, SIZE)

@@ -8,6 +8,8 @@ from edgewise.data.table import Table
 from edgewise.data.variable import Array
 
 FILLING_ROUNDS = 6
+SLIGHT_LEVERAGE = 0.02  # a cluster with less is not worth correcting for
+LEAST_LEFT = 0.25  # of the information in any direction, as far as that correction goes
 
 
 class Regressions:
@@ -45,6 +47,22 @@ class Regressions:
     def residuals(self, scores: Array) -> Array:
         """Of any rows, in arbitrary units."""
         return (scores - self.means) / self.sds @ self.precision
+
+    def jackknife_residuals(self, clusters: NDArray[np.int64]) -> Array:
+        """Residuals whose products, summed over a cluster, give the change from leaving that cluster out.
+
+        The regressions bend towards a large cluster, so its plain residuals understate how much it moves them.
+        """
+        root = np.linalg.cholesky(self.precision)
+        white = (self.scores - self.means) / self.sds @ root
+        leverages = self.shares * (white**2).sum(axis=1)
+        for cluster in np.flatnonzero(np.bincount(clusters, leverages) > SLIGHT_LEVERAGE):
+            rows = clusters == cluster
+            _, spreads, axes = np.linalg.svd(white[rows] * np.sqrt(self.shares[rows, None]), full_matrices=False)
+            growth = np.maximum(1 - spreads**2, LEAST_LEFT) ** -0.5
+            growth *= np.sqrt(1 - self.shares[rows].sum())  # that much comes from dropping any rows at all
+            white[rows] += (white[rows] @ axes.T * (growth - 1)) @ axes
+        return white @ root.T
 
 
 def regress(scores: Array, weights: Array) -> Regressions:

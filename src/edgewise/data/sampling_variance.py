@@ -24,9 +24,10 @@ class ProductVariances:
         return float(self.by_unit.std() / self.by_unit.mean() / np.sqrt(len(self.by_unit)))
 
 
-def standardised(residuals: Array, weights: Array) -> Array:
+def standardised(residuals: Array, weights: Array, like: Array | None = None) -> Array:
+    """In units of their own SDs, or those of `like`."""
     centred = residuals - np.average(residuals, axis=0, weights=weights)
-    return centred / np.sqrt(np.average(centred**2, axis=0, weights=weights) + 1e-300)
+    return centred / np.sqrt(np.average((centred if like is None else like) ** 2, axis=0, weights=weights) + 1e-300)
 
 
 def row_variances(residuals: Array, weights: Array) -> ProductVariances:

@@ -46,6 +46,12 @@ class Influence:
             simulated = rough.regressions.residuals(rough.simulate())[:, scores]
             ones = np.ones(len(simulated))
             expected = row_variances(standardised(simulated, ones), ones).by_pair
+        if table.clusters is not None:
+            plain, corrected = (
+                rough.regressions.residuals(rough.scores),
+                rough.regressions.jackknife_residuals(table.clusters),
+            )
+            self.residuals = standardised(corrected, table.row_weights, like=plain)[:, scores]
         self.expected = np.maximum(self.by_pair(expected), 1e-3)
 
     def by_pair(self, by_scores: Matrix) -> Vector:
