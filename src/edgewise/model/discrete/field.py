@@ -14,11 +14,11 @@ from edgewise.model.data import Data, StartingRows
 from edgewise.model.discrete.coding import Coding, is_ordered
 from edgewise.model.discrete.normaliser import (
     States,
-    add_terms,
     expected_product,
     log_normaliser,
     make_states,
     measure_moments,
+    settle_states,
 )
 from edgewise.model.discrete.pseudolikelihood import (
     Rows,
@@ -28,6 +28,7 @@ from edgewise.model.discrete.pseudolikelihood import (
     update_ordered,
     update_rest,
 )
+from edgewise.model.discrete.terms import add_terms
 from edgewise.model.network import Network
 
 
@@ -130,15 +131,15 @@ def add_induced(
 
 @kernel
 def settle_field(field: Field, touched: Indices, keep: bool) -> None:
-    rows, states = field.rows, field.states
+    rows = field.rows
+    settle_states(field.states, keep)
     if keep:
-        states.kept, field.kept_linear = states.live, field.linear
+        field.kept_linear = field.linear
         for s in touched:
             rows.kept[s] = rows.live[s]
             copy(field.kept_thresholds[s], field.thresholds[s])
             copy(field.kept_coupling[s], field.coupling[s])
     else:
-        states.live = states.kept
         for s in touched:
             rows.live[s] = rows.kept[s]
 

@@ -34,7 +34,8 @@ class Rows(Struct):
 
 def make_rows(coding: Coding, scores: Matrix, weights: Vector, incomplete: int) -> Rows:
     """The first `incomplete` rows change as they are imputed, so each keeps a place of its own."""
-    distinct, repeats = distinct_rows(scores[incomplete:].astype(np.float32), weights[incomplete : len(scores)])
+    first, kind = distinct_rows(scores[incomplete:].astype(np.float32))
+    distinct, repeats = scores[incomplete + first], np.bincount(kind, weights[incomplete : incomplete + len(kind)])
     p, used = scores.shape[1], incomplete + len(distinct)
     rows = whole_lines(used)  # the spare ones count zero times
     return Rows(
@@ -55,12 +56,12 @@ def work_rows(coding: Coding) -> int:
     return 3 + np.max(coding.stop - coding.head, initial=0)
 
 
-def distinct_rows(rows: Scores, weights: Vector | None = None) -> tuple[Scores, Vector]:
+def distinct_rows(rows: Scores) -> tuple[Indices, Indices]:
+    """The first row of each kind, and the kind of each row."""
     if rows.size == 0:
-        return rows[:0], np.zeros(0)
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
     as_bytes = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    _, first, inverse = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return rows[first], np.bincount(inverse, weights).astype(float)
+    return np.unique(as_bytes, return_index=True, return_inverse=True)[1:]
 
 
 @kernel

@@ -53,7 +53,7 @@ class RowSource:
     def _by_gibbs(self, rows: int) -> Matrix:
         tiles: list[Scores] = [self.coding.furthest(self._directions()) for _ in range(0, rows, LANES)]
         for tile in tiles:
-            sweep_field(self.simulator, tile, self.sweeps, False)
+            sweep_field(self.simulator, tile, self.sweeps)
         return np.hstack(tiles).T[:rows].astype(float)
 
     def _directions(self) -> Matrix:

@@ -18,17 +18,19 @@ WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
 
 
-def warm_up(chain: Chain, iterations: int, watch: Watch) -> tuple[Vector, Vector]:
-    """Returns the centre and inclusion of the last window."""
+def warm_up(
+    chain: Chain, iterations: int, watch: Watch, windows: tuple[float, ...] = WINDOWS
+) -> tuple[Draws, Vector, Vector]:
+    """Returns the draws of the last window, and their centre and inclusion."""
     centre, inclusion = chain.state.model.parameters.copy(), np.zeros(len(chain.evidence.masses))
-    for index, share in enumerate(WINDOWS):
+    for index, share in enumerate(windows):
         if index == 2:
             scatter_blocks(chain.state.graph_prior.blocks, chain.state.rng)
         length = math.ceil(share * iterations)
         draws = run_window(chain, centre, inclusion, length, watch, EARLY_DEPTH if index < 2 else MAX_DEPTH)
         if length:
             centre, inclusion = summarise_window(chain, draws)
-    return centre, inclusion
+    return draws, centre, inclusion
 
 
 def run_window(
@@ -38,7 +40,7 @@ def run_window(
     if not isinstance(state, State):
         return chain.run(length, watch)
     fit_guide(state.guide, state.model, centre, inclusion, watch)
-    set_candidates(state.collapsed, state.guide, state.model.layout, inclusion)
+    set_candidates(state.collapsed, state.guide, state.model, inclusion)
     set_contested(state.swaps, inclusion)
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0

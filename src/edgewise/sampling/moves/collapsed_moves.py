@@ -2,6 +2,9 @@
 
 Where items are strongly correlated an edge can hardly flip alone. These moves run a short reversible chain on the
 guide, where the other slots are integrated out, and then accept or reject all of it on one trial of the model.
+
+The slots that are nearly always active, the followers, are integrated out once, beforehand. So a step costs only the
+square of the undecided edges that are present, and the followers move once for each trial.
 """
 
 import math
@@ -11,42 +14,67 @@ from numpy.random import Generator
 
 from edgewise.kernels.active_set import ActiveSet, copy_active_set, make_active_set, toggle
 from edgewise.kernels.jit import kernel, merged
-from edgewise.kernels.structs import Indices, Struct, Vector
-from edgewise.kernels.vector import LOG_2PI
+from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
+from edgewise.kernels.vector import LOG_2PI, add_scaled
 from edgewise.model.density import change, flip, settle, trial
-from edgewise.model.layout import Layout, pair_ends
-from edgewise.model.model import Model
+from edgewise.model.layout import pair_ends, pair_index
+from edgewise.model.model import Model, is_active
 from edgewise.model.priors.density import slab_density
-from edgewise.sampling.adaptation.guide import Guide, probe
+from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide, probe
 from edgewise.sampling.graph_prior.odds import GraphPrior, is_free
 
-MOST_TRIALS, MOST_STEPS_AN_EDGE = 18, 3  # in an iteration; twice the steps beside the full likelihood's dearer trials
+# These affect only speed.
+MOST_TRIALS, MOST_TRIES = 18, 6  # in an iteration: of the model, and on the guide of an edge at even odds
 TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move the most edges
-FOCUS = 60  # an edge at even odds is tried 16 times as often as a settled one
+FOCUS = 60
+EVEN_SHARE = 1 + FOCUS // 4  # an edge at even odds is tried this many times as often as a settled one
+SURE = 0.998  # the inclusion of an edge whose slots are followers
 
 
 class Collapsed(Struct):
-    saved = ("candidates", "length", "effort")
+    saved = ("guide", "followers", "regression", "candidates", "length", "effort")
 
-    candidates: Indices  # places in the core, each as often as it should be tried
+    guide: Guide  # whose core is the undecided slots
+    followers: Indices
+    regression: Matrix  # by place in that core: how far the followers move as it moves by one
+    candidates: Indices  # the first place of each indicator, as often as it should be tried
     length: float = 12.0  # steps on the guide for each trial
     effort: float = 0.5  # the share of the most trials and steps that are worth their time
     position: Vector
+    shifts: Vector  # of the followers
+    weights: Vector  # that one step has added or removed so far
     kept: ActiveSet
 
 
 def make_collapsed(guide: Guide) -> Collapsed:
     capacity = len(guide.active.members)
-    return Collapsed(candidates=np.zeros(0, np.int64), position=np.zeros(capacity), kept=make_active_set(capacity))
+    return Collapsed(
+        guide=make_guide(capacity),
+        regression=np.zeros((0, 0)),
+        kept=make_active_set(capacity),
+        **{name: np.zeros(0, np.int64) for name in ("followers", "candidates")},
+        **{name: np.zeros(capacity) for name in ("position", "shifts", "weights")},
+    )
 
 
-def set_candidates(state: Collapsed, guide: Guide, layout: Layout, inclusion: Vector) -> None:
+def set_candidates(state: Collapsed, guide: Guide, model: Model, inclusion: Vector) -> None:
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
-    places = np.flatnonzero(guide.core >= layout.first_gated)
-    pairs = np.searchsorted(layout.starts, guide.core[places], side="right") - 1
-    alone = layout.lengths[pairs] == 1  # a block of weights is left to the edge sweep
-    places, own = places[alone], inclusion[pairs[alone]]
-    state.candidates = places.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int))
+    layout, curvature = model.layout, guide.curvature
+    pairs = np.searchsorted(layout.starts, guide.core, side="right") - 1
+    follows = (pairs < 0) | (inclusion[pairs] > SURE)
+    whole = np.bincount(pairs[~follows], minlength=layout.pairs) == layout.lengths
+    flips = ~follows & whole[pairs]
+    links = curvature[np.ix_(follows, flips)]
+    state.followers = guide.core[follows]
+    state.regression = np.ascontiguousarray(-np.linalg.solve(curvature[np.ix_(follows, follows)], links).T)
+    state.guide.core, state.guide.curvature = (
+        guide.core[flips],
+        curvature[np.ix_(flips, flips)] + state.regression @ links,
+    )
+    state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
+    follow_graph(state.guide, model, True)
+    undecided, firsts = np.unique(pairs[flips], return_index=True)
+    state.candidates = firsts.repeat(1 + np.rint(FOCUS * inclusion * (1 - inclusion)).astype(int)[undecided])
 
 
 def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
@@ -56,52 +84,82 @@ def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
 
 
 @merged
-def collapsed_moves(
-    state: Collapsed, model: Model, guide: Guide, prior: GraphPrior, tuning: bool, rng: Generator
-) -> None:
-    candidates = state.candidates
-    edges = candidates[-1] - candidates[0] + 1 if len(candidates) else 0  # they are last in the core
-    most_steps = MOST_STEPS_AN_EDGE * edges * (2 if model.groups[0].field.full else 1)
-    for _ in range(math.ceil(state.effort * min(MOST_TRIALS, most_steps / state.length))):
+def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: bool, rng: Generator) -> None:
+    guide, candidates = state.guide, state.candidates
+    most_steps = state.effort * MOST_TRIES * len(candidates) / EVEN_SHARE
+    for _ in range(math.ceil(min(state.effort * MOST_TRIALS, most_steps / state.length))):
         copy_active_set(state.kept, guide.active)
         for i, slot in enumerate(guide.core):
             state.position[i] = model.parameters[slot]
         foreseen = 0.0
         for _ in range(round(state.length)):
-            foreseen += _step_on_guide(state, model, guide, prior, candidates[int(rng.random() * len(candidates))], rng)
-        if model.journal.flip_count == 0:
+            foreseen += _step_on_guide(state, model, prior, candidates[int(rng.random() * len(candidates))], rng)
+        if foreseen == 0:
             continue
-        for i, slot in enumerate(guide.core):
-            if state.position[i] != model.parameters[slot]:
-                change(model, slot, state.position[i])
+        _apply_to_model(state, model)
         acceptance = math.exp(min(trial(model) - foreseen, 0.0))
         accepted = rng.random() < acceptance
         settle(model, accepted)
         if not accepted:
             copy_active_set(guide.active, state.kept)
         if tuning:
-            state.length *= math.exp(0.05 * (acceptance - TARGET_ACCEPTANCE))
-            state.length = min(max(state.length, 2.0), edges + 1.0)
+            state.length *= math.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
+            state.length = max(min(state.length, most_steps), 2.0)
 
 
 @kernel
-def _step_on_guide(state: Collapsed, model: Model, guide: Guide, prior: GraphPrior, i: int, rng: Generator) -> float:
-    """Try to flip core slot number i. Returns the change in the guide's log density."""
-    active, position = guide.active, state.position
-    s, t = model.layout.first[guide.core[i]], model.layout.second[guide.core[i]]
-    u, v = pair_ends(model.layout, guide.core[i])
+def _step_on_guide(state: Collapsed, model: Model, prior: GraphPrior, first: int, rng: Generator) -> float:
+    """Try to flip the indicator whose slots start at this place. Returns the change in the guide's log density.
+
+    Its odds are a product over its slots, as each in turn is added, or is removed in the opposite order.
+    """
+    guide, active, layout = state.guide, state.guide.active, model.layout
+    u, v = pair_ends(layout, guide.core[first])
     if not is_free(prior.odds[u, v]):
         return 0.0
-    probe(guide, i)
-    linear, curvature, at_zero = active.linear, active.curvature, slab_density(model.prior, s, t, 0.0)
-    log_odds = math.log(prior.odds[u, v]) + at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
-    sign = 1.0 if active.place[i] < 0 else -1.0
-    if not math.log(rng.random()) < sign * log_odds:
-        return 0.0
-    weight = linear / curvature + rng.standard_normal() / math.sqrt(curvature) if sign > 0 else position[i]
+    pair, sign = pair_index(layout, u, v), 1 if active.place[first] < 0 else -1
+    count = layout.starts[pair + 1] - layout.starts[pair]
+    start, log_odds, foreseen = first if sign > 0 else first + count - 1, math.log(prior.odds[u, v]), 0.0
+    for done in range(count):
+        i = start + sign * done
+        probe(guide, i)
+        linear, curvature = active.linear, active.curvature
+        at_zero = slab_density(model.prior, layout.first[guide.core[i]], layout.second[guide.core[i]], 0.0)
+        log_odds += at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
+        if done == count - 1 and not math.log(rng.random()) < sign * log_odds:
+            for undone in range(done - 1, -1, -1):
+                probe(guide, start + sign * undone)
+                _toggle_slot(state, start + sign * undone, state.weights[undone])
+            return 0.0
+        weight = linear / curvature + rng.standard_normal() / math.sqrt(curvature) if sign > 0 else state.position[i]
+        state.weights[done] = weight
+        _toggle_slot(state, i, weight)
+        foreseen += sign * (at_zero + weight * (linear - 0.5 * curvature * weight))
+    return foreseen
+
+
+@kernel
+def _toggle_slot(state: Collapsed, i: int, weight: float) -> None:
+    """Add or remove the slot that was probed last, and shift the active ones to make up for its weight."""
+    active = state.guide.active
+    birth = active.place[i] < 0
     for a in range(active.size):
-        position[active.members[a]] += sign * weight * active.direction[a]
-    position[i] = weight if sign > 0 else 0.0
+        state.position[active.members[a]] += (weight if birth else -weight) * active.direction[a]
+    state.position[i] = weight if birth else 0.0
     toggle(active, i)
-    flip(model, u, v)
-    return sign * (at_zero + weight * (linear - 0.5 * curvature * weight))
+
+
+@kernel
+def _apply_to_model(state: Collapsed, model: Model) -> None:
+    guide, shifts = state.guide, state.shifts[: len(state.followers)]
+    shifts[:] = 0.0
+    for i, slot in enumerate(guide.core):
+        if is_active(model, slot) != (guide.active.place[i] >= 0):
+            u, v = pair_ends(model.layout, slot)
+            flip(model, u, v)
+        if state.position[i] != model.parameters[slot]:
+            add_scaled(shifts, state.position[i] - model.parameters[slot], state.regression[i])
+            change(model, slot, state.position[i])
+    for a, slot in enumerate(state.followers):
+        if is_active(model, slot):
+            change(model, slot, model.parameters[slot] + shifts[a])

@@ -116,8 +116,8 @@ def advance(state: State, iterations: int) -> None:
         if state.graph_prior.kind == FIXED_COUNT:
             swap_sweep(state.swaps, state.flips, state.twins, record, rng)
         else:
-            if model.layout.width == 1:
-                collapsed_moves(state.collapsed, model, state.guide, state.graph_prior, state.tuning != 0, rng)
+            follow_graph(state.collapsed.guide, model, state.iterations % REBUILD_EVERY == 0)
+            collapsed_moves(state.collapsed, model, state.graph_prior, state.tuning != 0, rng)
             edge_sweep(state.flips, state.graph_prior, state.twins, record, rng)
         update_graph_prior(state.graph_prior, model.present, rng)
         record_draw(record, model, state.graph_prior)

@@ -7,9 +7,9 @@ import numpy as np
 
 from edgewise.errors import DataError, SamplingError
 from edgewise.sampling.graph_prior.prior_odds import log_correction
-from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks
 from edgewise.sampling.run.chain import Chain
-from edgewise.sampling.run.start import start_chain
+from edgewise.sampling.run.start import common_start, start_chain
 from edgewise.sampling.run.state import ChainResult, Run
 from edgewise.sampling.run.watch import StaleState, Watch
 
@@ -34,9 +34,9 @@ def restored(run: Run, result: ChainResult) -> Chain | None:
 def warmed_again(run: Run, result: ChainResult, index: int, watch: Watch) -> tuple[Chain, Checks | None]:
     """A new chain for the same posterior, which starts at the last draw and takes over the old one's tallies."""
     try:
-        chain, checks = start_chain(
-            run.spec, run.settings, run.likelihood, log_correction(run.spec), index, watch, after=result.draws
-        )
+        task = (run.spec, run.settings, run.likelihood, log_correction(run.spec))
+        start = common_start(*task, watch, after=result.draws)
+        chain, checks = start_chain(*task, start, index, watch, after=result.draws)
     except CheckFailed as failure:  # falling back on another likelihood would throw the saved draws away
         raise SamplingError(f"This fit cannot go on under its full likelihood: {failure}. Fit it again.") from None
     chain.evidence, chain.drawn = deepcopy(result.evidence), len(result.draws)

@@ -13,12 +13,12 @@ from edgewise.errors import DataError, SamplingError
 from edgewise.model.spec import Spec
 from edgewise.sampling.diagnostics.estimates import first_goal, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
-from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks, check_draws
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.progress import Show, progress_bar
 from edgewise.sampling.run.revival import restored, warmed_again
-from edgewise.sampling.run.start import is_simulated, start_chain, state_count
+from edgewise.sampling.run.start import common_start, is_simulated, start_chain, state_count
 from edgewise.sampling.run.state import ChainResult, Run, Settings
 from edgewise.sampling.run.watch import Watch, watch_chains
 from edgewise.sampling.run.workers import Stopped, Workers, deferred_interrupt, stop_on_exit
@@ -141,10 +141,9 @@ def _start(run: Run, workers: Workers, show: Show, observer: Observer | None) ->
     correction, kept = log_correction(run.spec), run.warming or ({},) * run.settings.chains
     save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer else None
     with stop_on_exit() as stop:
-        tasks = [
-            (start_chain, watch, (run.spec, run.settings, run.likelihood, correction, index))
-            for index, watch in enumerate(watch_chains(kept, stop, show, save))
-        ]
+        task, watches = (run.spec, run.settings, run.likelihood, correction), watch_chains(kept, stop, show, save)
+        (start,) = workers.map(common_start, [(*task, watches[0])])
+        tasks = [(start_chain, watch, (*task, start, index)) for index, watch in enumerate(watches)]
         outcomes = workers.map(partial(_guarded, _warm), tasks)
     return _drop_failed(replace(run, warming=()), outcomes, outcomes)
 

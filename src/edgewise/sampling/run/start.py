@@ -10,13 +10,16 @@ from edgewise.kernels.structs import Vector
 from edgewise.model.discrete.normaliser import all_states
 from edgewise.model.spec import Spec
 from edgewise.sampling.adaptation.warmup import warm_up
-from edgewise.sampling.normaliser.full_likelihood import CheckFailed, Checks, warm_up_full
+from edgewise.sampling.normaliser.centring import Start, find_start
+from edgewise.sampling.normaliser.checks import Checks, checking_numbers
+from edgewise.sampling.normaliser.full_likelihood import warm_up_full
 from edgewise.sampling.run.chain import Chain, Watch
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.state import Settings
 
 MOST_SUMMED_STATES = 20_000
-PILOT_ROWS = 4000
+PILOT_ROWS = 2000  # it and the next affect only the time to find the posterior
+PILOT_WINDOWS = (0.15, 0.25, 0.6)
 
 
 def state_count(spec: Spec) -> int:
@@ -32,11 +35,26 @@ def is_simulated(spec: Spec, settings: Settings) -> bool:
     )
 
 
+def common_start(
+    spec: Spec, settings: Settings, likelihood: str, log_correction: Vector, watch: Watch, after: Draws | None = None
+) -> Start | None:
+    """Under a simulated normaliser, the part of warm-up that is done once for all chains."""
+    if likelihood != "full" or not is_simulated(spec, settings):
+        return None
+    rng = np.random.default_rng(np.random.SeedSequence(settings.seed).spawn(1)[0])
+    thinned = replace(spec, tables=tuple(_thin(table, rng) for table in spec.tables))
+    pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng, after)
+    last_window = warm_up(pilot, max(settings.warmup // 5, 40), watch, PILOT_WINDOWS)
+    with checking_numbers():
+        return find_start(Chain(spec, settings.sampler, likelihood, log_correction, rng), pilot, *last_window, watch)
+
+
 def start_chain(
     spec: Spec,
     settings: Settings,
     likelihood: str,
     log_correction: Vector,
+    start: Start | None,
     index: int,
     watch: Watch,
     after: Draws | None = None,
@@ -44,15 +62,9 @@ def start_chain(
     """Given draws to come `after`, it starts at the last of them, with random numbers that they did not use."""
     rng = np.random.default_rng([settings.seed, index, *([] if after is None else [len(after)])])
     chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
-    if likelihood == "full" and is_simulated(spec, settings):
-        thinned = replace(spec, tables=tuple(_thin(table, rng) for table in spec.tables))
-        pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng, after)
-        centre, inclusion = warm_up(pilot, max(settings.warmup // 2, 50), watch)
-        rows, window = min(table.rows for table in spec.tables), max(settings.warmup // 6, 30)
-        try:
-            checks = warm_up_full(chain, pilot, centre, inclusion, rows, window, settings.chains, watch)
-        except ValueError as error:  # a NaN has reached NumPy
-            raise CheckFailed("the simulated states lay too far from the posterior") from error
+    if start:
+        with checking_numbers():
+            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, watch)
     else:
         for group in chain.state.model.groups:
             if group.field.full:

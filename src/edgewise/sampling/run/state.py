@@ -8,7 +8,7 @@ from typing import Any
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.spec import Spec
-from edgewise.sampling.normaliser.full_likelihood import Checks
+from edgewise.sampling.normaliser.checks import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
 from edgewise.sampling.run.watch import Kept
 

@@ -1,0 +1,87 @@
+"""The covariance of the products of scores in a wide field, where a matrix over all pairs would be too large.
+
+It is that of Normal scores with the same covariance Σ: Cov(x_a x_b, x_s x_t) = Σ_as Σ_bt + Σ_at Σ_bs. A variable's
+products with itself, its `own` ones, are not those of a Normal at all. The bulk's matrix takes their part out again,
+and puts that of the categories in its place.
+
+With pair parameters θ_st below the diagonal of L, the energy that they add is u = xᵀLx.
+"""
+
+import numpy as np
+
+from edgewise.kernels.jit import inline, kernel
+from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
+from edgewise.kernels.vector import add_scaled, dot
+
+
+class Wide(Struct):
+    saved = ("covariance", "left", "right")
+
+    covariance: Matrix  # Σ, or empty where the field is not wide
+    left: Matrix  # its columns for the first score of each own product
+    right: Matrix  # and for the second
+    mixed: Matrix  # (LΣ)ᵀ
+    added: Matrix  # by score, what the trial under way has added to its column of `mixed`
+    tried: Indices  # those scores
+    tried_count: int = 0
+
+
+def make_wide(p: int) -> Wide:
+    """Switched off, until it is given a covariance."""
+    return Wide(
+        **{name: np.zeros((0, 0)) for name in ("covariance", "left", "right")},
+        **{name: np.zeros((p, p)) for name in ("mixed", "added")},
+        tried=np.zeros(p, np.int64),
+    )
+
+
+@kernel
+def add_pairs(wide: Wide, s: int, partners: Indices, steps: Scores, own_steps: Vector) -> float:
+    """Add `steps[s]` to θ_st for each t of `partners`. Returns the rise in ½ Var u.
+
+    `own_steps` gains the rise in u's covariance with each own product.
+    """
+    added, rise = wide.added[s], 0.0
+    added[:] = 0.0
+    for k, t in enumerate(partners):
+        rise += steps[s, k] * _covariance_with_energy(wide, s, t)
+        add_scaled(added, float(steps[s, k]), wide.covariance[t])
+    rise += 0.5 * added[s] ** 2
+    for k, t in enumerate(partners):
+        step = float(steps[s, k])
+        rise += 0.5 * step * added[t] * wide.covariance[s, s]
+        for own in range(len(own_steps)):
+            own_steps[own] += step * _with_own(wide, s, t, own)
+    for t in range(len(added)):
+        wide.mixed[t, s] += added[t]
+    wide.tried[wide.tried_count] = s
+    wide.tried_count += 1
+    return rise
+
+
+@kernel
+def settle_wide(wide: Wide, keep: bool) -> None:
+    if not keep:
+        for s in wide.tried[: wide.tried_count]:
+            for t in range(len(wide.mixed)):
+                wide.mixed[t, s] -= wide.added[s, t]
+    wide.tried_count = 0
+
+
+@kernel
+def wide_pull(wide: Wide, s: int, t: int, own_pulls: Vector) -> float:
+    """The slope of the bulk's quadratic in θ_st, given its slopes in the own products' covariances with u."""
+    result = _covariance_with_energy(wide, s, t)
+    for own in range(wide.left.shape[1]):
+        result += own_pulls[own] * _with_own(wide, s, t, own)
+    return result
+
+
+@inline
+def _with_own(wide: Wide, s: int, t: int, own: int) -> float:
+    return wide.left[s, own] * wide.right[t, own] + wide.left[t, own] * wide.right[s, own]
+
+
+@kernel
+def _covariance_with_energy(wide: Wide, s: int, t: int) -> float:
+    return dot(wide.covariance[s], wide.mixed[t]) + dot(wide.covariance[t], wide.mixed[s])

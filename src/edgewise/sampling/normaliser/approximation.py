@@ -1,0 +1,112 @@
+"""From a pool of simulated states to a normaliser: a Normal bulk, and one by one the states that it would misjudge."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import block_diag
+
+from edgewise.kernels.structs import Indices, Matrix, Vector, aligned, whole_lines
+from edgewise.model.discrete.bulk import Bulk, read_means, update_bulk
+from edgewise.model.discrete.coding import Coding
+from edgewise.model.discrete.normaliser import States, make_states
+from edgewise.model.discrete.pseudolikelihood import distinct_rows
+from edgewise.model.discrete.terms import list_field
+from edgewise.model.discrete.wide import settle_wide
+from edgewise.sampling.normaliser.pool import Pool, is_category
+
+# All of these affect the error, which is measured afterwards.
+FEWEST_ROWS = 10  # a statistic that rests on fewer is too skewed for the bulk
+STATES_A_RARITY = 64  # kept for each such statistic
+MOST_STATES = 2**16
+LEAST_BULK = 0.02  # of the pool's states: fewer would not give a covariance
+MOST_STATISTICS = 2400  # in a full covariance matrix; a field with more is wide
+
+
+def statistic_count(coding: Coding) -> int:
+    p = len(coding.head)
+    return coding.categories.sum() + p * (p - 1) // 2
+
+
+def approximate(pool: Pool, rows: float, most_leverage: float, noise: float, rng: Generator) -> States:
+    """States of over `most_leverage` stay out of the bulk. Thinning them distorts the slopes by about `noise` SDs."""
+    rarity = _rarity(pool, rows)
+    apart = (pool.leverage > most_leverage) | (rarity > 1 / FEWEST_ROWS)
+    if np.mean(~apart) < LEAST_BULK:
+        apart[:] = True
+    states = _thinned(pool, np.flatnonzero(apart), rows, rarity, noise, rng)
+    if not apart.all():
+        _fill_bulk(states, pool, pool.weights * ~apart)
+    return states
+
+
+def _rarity(pool: Pool, rows: float) -> Vector:
+    """For each state, the largest share that one such row would have in the variance of any statistic."""
+    coding, weights = pool.coding, pool.weights
+    rarity = np.zeros(pool.size, np.float32)
+    for s, c in np.argwhere(is_category(coding)):
+        chosen = pool.scores[s] == np.float32(coding.levels[s, c])
+        expected = rows * weights.sum(where=chosen)
+        if 0 < expected < FEWEST_ROWS and coding.head[s] == s:
+            rarity = np.maximum(rarity, chosen / np.float32(max(expected, 1)))
+    squares = pool.scores**2
+    sums, peaks = rows * (squares * weights.astype(np.float32)) @ squares.T, squares.max(axis=1)
+    for s, t in np.argwhere(np.outer(peaks, peaks) * FEWEST_ROWS > sums):
+        if t < coding.head[s]:
+            rarity = np.maximum(rarity, squares[s] * squares[t] / np.float32(max(sums[s, t], peaks[s] * peaks[t])))
+    return rarity.astype(float)
+
+
+def _thinned(pool: Pool, apart: Indices, rows: float, rarity: Vector, noise: float, rng: Generator) -> States:
+    """Errors come from the few states of high leverage, so those are kept and the others thinned."""
+    first, kind = distinct_rows(pool.scores.T[apart])
+    example, weights, repeats = apart[first], np.bincount(kind, pool.weights[apart]), np.bincount(kind)
+    leverage = pool.leverage[example]
+    share = weights @ leverage / (pool.weights @ pool.leverage + 1e-300)
+    wanted = rows * weights * (leverage * share / noise**2 + STATES_A_RARITY * rarity[example])
+    chances = np.minimum(wanted, 1)
+    while chances.sum() > MOST_STATES:
+        wanted *= 0.9
+        chances = np.minimum(wanted, 1)
+    kept = np.flatnonzero(np.diff(np.floor(np.cumsum([rng.random(), *chances]))))
+    base = np.log(weights[kept] / chances[kept]) - pool.energy[example[kept]]
+    return make_states(pool.scores[:, example[kept]], base, np.where(chances < 1, 1.0, repeats)[kept], pool.coding)
+
+
+def _fill_bulk(states: States, pool: Pool, weights: Vector) -> None:
+    bulk, coding, shares = states.bulk, pool.coding, weights / weights.sum()
+    if statistic_count(coding) <= MOST_STATISTICS:
+        bulk.means, covariance = pool.moments(shares, *np.tril_indices(len(coding.head), -1))
+    else:
+        bulk.means, covariance = _wide_moments(bulk, pool, shares)
+    size = len(covariance)
+    symmetric = np.pad((covariance + covariance.T) / 2, ((0, 0), (0, whole_lines(size) - size)))
+    bulk.covariance = aligned(symmetric.astype(np.float32))
+    bulk.pulls, bulk.steps = aligned(np.zeros((2, whole_lines(size)))), np.zeros(size)
+    bulk.commonest[:] = [own.argmax() for own in np.split(bulk.means, bulk.first_category[1:])[:-1]]
+    bulk.level, bulk.size = np.log(weights.sum()), shares @ shares
+
+    # So far its parameters count from the centre. From zero, an absent edge costs nothing.
+    list_field(states.terms, -pool.centre.thresholds, -pool.centre.coupling)
+    update_bulk(bulk, states.terms, 0, True)
+    settle_wide(bulk.wide, True)
+    at_zero, states.terms.count = np.empty_like(bulk.means), 0
+    read_means(bulk, 0, at_zero)
+    bulk.level, bulk.means = bulk.log_masses[0], at_zero
+
+
+def _wide_moments(bulk: Bulk, pool: Pool, shares: Vector) -> tuple[Vector, Matrix]:
+    """The means of all statistics, and the matrix over the categories and own products that `wide.py` describes."""
+    coding, p, none = pool.coding, len(pool.scores), np.zeros(0, np.int64)
+    category_means, of_categories = pool.moments(shares, none, none)
+    weighted = pool.scores * shares
+    means, products = weighted.sum(axis=1), weighted @ pool.scores.T
+    sigma = products - np.outer(means, means) + 1e-4 * np.eye(p)  # a score may be constant in the bulk
+    a, b = np.nonzero(np.tril(coding.head[:, None] == coding.head))
+    bulk.wide.covariance, bulk.wide.left, bulk.wide.right = sigma, sigma[:, a].copy(), sigma[:, b].copy()
+
+    # The energy's regression on the own products is a function of the categories, and so adds to their thresholds.
+    own_precision = np.linalg.inv(sigma[a][:, a] * sigma[b][:, b] + sigma[a][:, b] * sigma[b][:, a])
+    s, c = np.nonzero(is_category(coding))
+    own_values = (s[:, None] == coding.head[a]) * (coding.levels[a] * coding.levels[b]).T[c]
+    to_thresholds = np.hstack([np.eye(len(s)), own_values @ own_precision])
+    matrix = to_thresholds.T @ of_categories @ to_thresholds - block_diag(0 * of_categories, own_precision)
+    return np.concatenate([category_means, products[np.tril_indices(p, -1)]]), matrix

@@ -1,0 +1,97 @@
+"""Simulating one group's field: how long it takes to mix, a pool of its states, and its mean statistics."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from edgewise.kernels.structs import Matrix, Scores, Vector, aligned, aligned_zeros
+from edgewise.model.data import Data
+from edgewise.sampling.normaliser.field_gibbs import (
+    LANES,
+    Simulator,
+    make_simulator,
+    record_sweeps,
+    sweep_field,
+    sweep_together,
+)
+from edgewise.sampling.normaliser.pool import Point, Pool
+from edgewise.sampling.run.watch import Watch
+
+MOST_SWEEPS = 2000  # that the field may take to forget where it started
+AXES = 4  # of the data, along which a second mode is looked for
+RAREST_COUNT = 200  # states of a pool in each category, so that even one chosen once has some
+UPDATES_A_CALL, HELD_SWEEPS = 30_000_000, 3  # they affect only speed
+
+
+class Tally(NamedTuple):
+    """Sums over sweeps of means over the lanes."""
+
+    shares: Matrix  # of the categories
+    products: Matrix  # x_s x_t, below the diagonal
+    misses: Matrix  # the shares, less the probabilities given the other variables
+    residual_products: Matrix  # (x_s − E[x_s | rest]) x_t
+
+
+class FieldSimulation:
+    def __init__(self, data: Data, rows: Scores, weights: Vector, rng: Generator, watch: Watch) -> None:
+        """Simulations start from the data's `rows`, which are scores × rows."""
+        self.data, self.rng, self.watch = data, rng, watch
+        self.rows, self.row_shares = rows, weights / weights.sum()
+        self._held = aligned_zeros((2 * len(rows) * LANES * HELD_SWEEPS,), np.float32)
+
+    def mixing_sweeps(self, point: Point, most: int = MOST_SWEEPS) -> int:
+        """Until states from opposite ends of the data's main axes, given the same random numbers, agree; or `most`."""
+        variances, axes = np.linalg.eigh(self.data.xx[:-1, :-1] / self.data.rows)
+        axis = -1 - np.arange(LANES) % min(AXES, len(axes))
+        directions = axes[:, axis] / np.sqrt(np.maximum(variances[axis], 1e-9))
+        high, low = (self.data.coding.furthest(sign * directions) for sign in (1, -1))
+        simulator, sweeps = self._simulator(point), 0
+        while sweeps < most and np.bincount(-axis, (directions * (high - low)).sum(axis=0)).max() > 0.05 * LANES / AXES:
+            step = 1 + sweeps // 10
+            self.watch()
+            sweep_together(simulator, high, low, step)
+            sweeps += step
+        return min(sweeps, most)
+
+    def pool(self, points: list[Point], size: int, burn_in: int) -> Pool:
+        """About `size` states, with rare categories made less rare."""
+        data, visits, tiles = self.data, math.ceil(size / LANES / len(points)), []
+        shares = (data.counts + 0.5) / data.rows
+        # The weights of a binary variable that almost nobody has rest on those few rows, and need more states still.
+        scarce = (data.coding.categories[:, None] == 2) & (data.counts < 10) & (np.arange(shares.shape[1]) < 2)
+        boosted = np.maximum(shares, np.maximum(RAREST_COUNT / size, scarce * 0.25 / max(scarce.sum(), 8)))
+        boost = np.log(boosted / shares) * (data.coding.categories[:, None] > 1)
+        for point in points:
+            simulator = self._simulator(Point(point.thresholds + boost, point.coupling))
+            tile = self.resample(self.rows, self.row_shares)
+            self._sweep(simulator, tile, burn_in)
+            for _ in range(visits):
+                self._sweep(simulator, tile, burn_in // 12 + 2)
+                tiles.append(tile.copy())
+        return Pool(data.coding, tiles, points, boost)
+
+    def tally(self, point: Point, tile: Scores, burn_in: int, sweeps: int) -> Tally:
+        simulator, (p, lanes) = self._simulator(point), tile.shape
+        self._sweep(simulator, tile, burn_in)
+        products = np.zeros((2 * p, p))
+        for start in range(0, sweeps, HELD_SWEEPS):
+            self.watch()
+            held = self._held[: 2 * p * lanes * min(HELD_SWEEPS, sweeps - start)].reshape(2 * p, -1)
+            record_sweeps(simulator, tile, held[:p], held[p:])
+            products += held @ held[:p].T
+        sums = (simulator.counts, np.tril(products[:p], -1), simulator.counts - simulator.expected, products[p:])
+        return Tally(*(own / lanes for own in sums))
+
+    def resample(self, scores: Scores, shares: Vector) -> Scores:
+        return aligned(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
+
+    def _simulator(self, point: Point) -> Simulator:
+        return make_simulator(self.data.coding, point.thresholds, point.coupling, int(self.rng.integers(2**62)))
+
+    def _sweep(self, simulator: Simulator, tile: Scores, sweeps: int) -> None:
+        most = UPDATES_A_CALL // tile.size // (1 + len(tile) // 50) + 1
+        for start in range(0, sweeps, most):
+            self.watch()
+            sweep_field(simulator, tile, min(most, sweeps - start))
