@@ -14,7 +14,7 @@ from edgewise.data.variable import Margin, Variable
 from edgewise.io import schema
 from edgewise.io.storage import sampler
 from edgewise.model.spec import Scales, Spec
-from edgewise.sampling.normaliser.full_likelihood import Checks
+from edgewise.sampling.normaliser.checks import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
 from edgewise.sampling.run.state import ChainResult, Run, Settings
 

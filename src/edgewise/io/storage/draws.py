@@ -12,7 +12,7 @@ from edgewise.io.storage.model import label_squares
 from edgewise.io.storage.netcdf import Array, Group
 from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD
 from edgewise.model.spec import Spec
-from edgewise.sampling.normaliser.full_likelihood import Checks
+from edgewise.sampling.normaliser.checks import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
 from edgewise.sampling.run.record import STATISTICS
 from edgewise.sampling.run.state import ChainResult, Run

@@ -19,7 +19,7 @@ from edgewise.data.variable import Variable
 from edgewise.io.storage.model import prior_class
 from edgewise.model.priors.stated import Priors
 from edgewise.model.spec import Scales, Spec
-from edgewise.sampling.normaliser.full_likelihood import Checks
+from edgewise.sampling.normaliser.checks import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
 from edgewise.sampling.run.record import STATISTICS
 from edgewise.sampling.run.state import ChainResult, Run, Settings

@@ -50,6 +50,9 @@ class Chain:
         self.evidence = Evidence(np.zeros_like(record.masses))
         self.drawn = 0
         self.pace = np.inf  # seconds an iteration; it sizes the calls, which changes no draw
+        self._resizable = {
+            path for path, own in self.snapshot().items() if isinstance(own, np.ndarray) and not own.size
+        }
 
     def run(self, iterations: int, watch: Watch = unwatched) -> Draws:
         """Take draws that count for nothing, as in warm-up."""
@@ -96,12 +99,14 @@ class Chain:
         return fields | {"rng": self.state.rng.bit_generator.state}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        """Into a new chain. Only an array that starts empty, to be sized in warm-up, may have another shape."""
+        """Only an array that starts empty, to be sized in warm-up, may have another shape."""
         own = self.snapshot()
-        if snapshot.keys() != own.keys() or not all(_fits(own[path], snapshot[path]) for path in own):
+        if snapshot.keys() != own.keys() or not all(
+            _fits(own[path], snapshot[path], path in self._resizable) for path in own
+        ):
             raise StaleState
         for path, owner, name in self.state.saved_fields():
-            if isinstance(own[path], np.ndarray) and own[path].size:
+            if isinstance(own[path], np.ndarray) and path not in self._resizable:
                 own[path][...] = snapshot[path]  # in place, since structs share arrays
             else:
                 setattr(owner, name, aligned(snapshot[path]) if isinstance(own[path], np.ndarray) else snapshot[path])
@@ -109,10 +114,10 @@ class Chain:
         assign_all(self.state.model, self.state.model.parameters)
 
 
-def _fits(own: Any, saved: Any) -> bool:
+def _fits(own: Any, saved: Any, resizable: bool) -> bool:
     if not isinstance(own, np.ndarray) or not isinstance(saved, np.ndarray):
         return type(own) is type(saved)
-    return own.dtype == saved.dtype and (own.shape == saved.shape or (own.size == 0 and own.ndim == saved.ndim))
+    return own.dtype == saved.dtype and (own.shape == saved.shape or (resizable and own.ndim == saved.ndim))
 
 
 def _move_to_last(draws: Draws, model: Model) -> None:
