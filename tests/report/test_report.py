@@ -165,8 +165,8 @@ def test_a_long_table_keeps_the_strongest_pairs():
 
 
 def test_bayes_factors_past_what_is_measured_are_bounds():
-    texts = [tables.bayes_factor(log).text for log in (700, 7.1, np.log(25), 0, -np.log(4), -7.1, np.nan)]
-    assert texts == ["> 1,000", "> 1,000", "25.0", "1.0", "1/4.0", "< 1/1,000", "fixed"]
+    texts = [tables.bayes_factor(log).text for log in (700, 5, np.log(25), 0, -np.log(4), -5, np.nan)]
+    assert texts == ["> 148", "> 148", "25.0", "1.0", "1/4.0", "< 1/148", "fixed"]
 
 
 def test_a_report_replaces_nothing_unasked(tmp_path):

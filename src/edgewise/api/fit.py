@@ -20,6 +20,7 @@ from edgewise.results.predictive.completion import completed_tables
 from edgewise.results.predictive.simulation import generator, simulate_posterior
 from edgewise.results.summaries import graphs
 from edgewise.results.summaries.categories import category_table
+from edgewise.results.summaries.communities import Communities, find_communities
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.results.summaries.evidence import VERDICTS, edge_table
 from edgewise.results.summaries.nodes import Nodes, main_effect_table
@@ -100,7 +101,8 @@ class Fit(Sampled):
         """A row for each variable, with its centrality and predictability.
 
         Args:
-            communities: `{variable: community}` or `{community: [variables]}`, which adds the bridge measures.
+            communities: `{variable: community}` or `{community: [variables]}`, which adds the bridge measures. A
+                variable may belong to none.
             level: The probability that each interval holds.
             main_effects: Whether to give a row for each threshold, mean and conditional SD instead.
 
@@ -112,6 +114,16 @@ class Fit(Sampled):
     @cached_property
     def _nodes(self) -> Nodes:
         return Nodes(self.posterior)
+
+    def communities(self) -> Communities:
+        """Groups of variables that are tied more strongly to each other than to the rest, if any stand out.
+
+        The result has their `partition`, which `nodes()` and the plots accept, and each membership's `probability`.
+
+        Example:
+            >>> fit.nodes(fit.communities().partition)
+        """
+        return find_communities([self.posterior], [self._edges.verdict])
 
     def stronger(self, first: Any, second: Any, measure: str = "strength", *, communities: Any = None) -> float:
         """The probability that one variable exceeds another on a measure of `nodes()`, or one edge another in size.
@@ -270,7 +282,7 @@ class Fit(Sampled):
 
         Args:
             path: Where to write.
-            communities: `{variable: community}` or `{community: [variables]}`, to colour the network by.
+            communities: As for `nodes()`, to colour the network by. By default those of `communities()`.
             sensitivity: A result of `sensitivity()`, to include.
             overwrite: Whether to replace a file that exists.
 
@@ -292,7 +304,7 @@ class Fit(Sampled):
         return to_datatree(self.run, self.posterior)
 
     def to_networkx(self) -> "nx.Graph":
-        """The graph, for NetworkX.
+        """The graph, for NetworkX. `weight` is signed: use `strength` for communities, and `distance` for paths.
 
         Example:
             >>> fit.to_networkx()

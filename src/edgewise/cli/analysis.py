@@ -14,7 +14,7 @@ import pandas as pd
 from edgewise.api.functions import Comparison, Fit
 from edgewise.cli.communities import read_communities
 from edgewise.cli.flags import OutputFlags, SamplingFlags
-from edgewise.cli.output import say, show
+from edgewise.cli.output import pairs_as_text, say, show
 from edgewise.data.read.files import open_source
 from edgewise.data.read.source import Reading
 from edgewise.errors import DataError
@@ -29,7 +29,6 @@ TABLES = ("edges.csv", "nodes.csv", "differences.csv", "main_differences.csv", "
 MEMBERSHIPS = "memberships.csv"
 FIGURES, FIGURE_FORMATS = ("network", "evidence", "differences", "edges", "centrality"), ("pdf", "png")
 DERIVED = (*TABLES, MEMBERSHIPS, *(f"{name}_plot.{form}" for name in FIGURES for form in FIGURE_FORMATS), REPORT)
-NOT_ON_A_TERMINAL = ("weight_sd", "inclusion_mcse", "ess", "rhat")
 INTERRUPTED = 130
 Result = Fit | Comparison
 
@@ -71,7 +70,7 @@ def _deliver(result: Result, folder: Path | None, output: OutputFlags, communiti
     finally:
         try:
             if output.format != "summary" and (output.format or not (folder and sys.stdout.isatty())):
-                show(_pairs(result), output.format, NOT_ON_A_TERMINAL)
+                show(_pairs(result), output.format, pairs_as_text)
         finally:
             say(repr(result))
             if folder and written:

@@ -3,7 +3,8 @@
 import json
 import math
 import sys
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Callable
 from contextlib import suppress
 
 import pandas as pd
@@ -18,11 +19,11 @@ def say(text: str) -> None:
         print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
 
 
-def show(table: pd.DataFrame, form: str | None, hidden: Sequence[str] = ()) -> None:
-    """Write a result to standard output. The `hidden` columns would not fit on a terminal."""
+def show(table: pd.DataFrame, form: str | None, for_people: Callable[[pd.DataFrame], str] | None = None) -> None:
+    """Write a result to standard output. `for_people` replaces `as_text`."""
     form = form or ("table" if sys.stdout.isatty() else "csv")
     if form == "table":
-        text = as_text(table.drop(columns=list(hidden))).encode(sys.stdout.encoding, "backslashreplace")
+        text = (for_people or as_text)(table).encode(sys.stdout.encoding, "backslashreplace")
     else:
         text = (as_json(table) if form == "json" else as_csv(table)).encode()
     sys.stdout.buffer.write(text)
@@ -31,6 +32,19 @@ def show(table: pd.DataFrame, form: str | None, hidden: Sequence[str] = ()) -> N
 
 def as_text(table: pd.DataFrame) -> str:
     return with_text(table, printable).to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n"
+
+
+def pairs_as_text(pairs: pd.DataFrame) -> str:
+    """Narrow enough for a terminal: bounds are marked, and each reason is a footnote."""
+    from edgewise.results.summaries.summary import HIDDEN_COLUMNS, WIDTH, log_factor_text, named_for_signs
+
+    notes = pairs.reason.where(pairs.reason != "", (~pairs.signed).map({True: "A size, with no sign.", False: ""}))
+    numbers = {note: f"[{number}]" for number, note in enumerate(notes[notes != ""].unique(), 1)}
+    table = named_for_signs(pairs).drop(columns=[column for column in HIDDEN_COLUMNS if column != "fragile"])
+    table["log_bayes_factor"] = pairs.log_bayes_factor.map(log_factor_text, na_action="ignore")
+    if numbers:
+        table["note"] = notes.map(numbers)
+    return as_text(table) + "".join(textwrap.fill(f"{mark} {note}", WIDTH) + "\n" for note, mark in numbers.items())
 
 
 def as_json(table: pd.DataFrame) -> str:

@@ -38,7 +38,7 @@ def draw_edges(view: View, top: int, target: Target) -> Figure:
     drawn = {}
     for verdict, colour, marker in zip(view.verdicts, style.VERDICT_COLOURS, MARKERS, strict=False):
         if len(rows := np.flatnonzero(pairs.verdict == verdict)):
-            ends = pairs[["standardized", "low", "high"]].to_numpy()[rows]
+            ends = pairs[["standardized", "standardized_lower", "standardized_upper"]].to_numpy()[rows]
             drawn[verdict] = draw_intervals(axes, rows, ends, colour, marker)
     style.label_rows(axes, labels)
     tidy(axes, f"{view.quantity}, with 95% interval{_part(len(pairs), len(view.pairs), 'largest', 'pairs')}")

@@ -15,9 +15,10 @@ from matplotlib.ticker import MaxNLocator
 from edgewise.data.table import Variable
 from edgewise.report import style
 from edgewise.report.style import BLUE, GREY, INK, LITERAL, SMALL, VERMILLION, Target, figure_of, panels, tidy
-from edgewise.report.view import DECISIVE, View
+from edgewise.report.view import View
 from edgewise.results.predictive.checks import Check
 from edgewise.results.predictive.margins import SHAPE
+from edgewise.results.summaries.evidence import MEASURABLE
 from edgewise.results.summaries.sensitivity import Sensitivity
 
 MOST_PANELS = 20
@@ -133,7 +134,7 @@ def draw_correlations(check: Check, target: Target) -> Figure:
 def draw_sensitivity(sensitivity: Sensitivity, view: View, target: Target) -> Figure:
     (axes,) = panels(target, 8, 5)
     factors = sensitivity.curves.factor.unique()
-    curves = sensitivity.curves.log_bayes_factor.to_numpy().reshape(len(factors), -1).T.clip(-DECISIVE, DECISIVE)
+    curves = sensitivity.curves.log_bayes_factor.to_numpy().reshape(len(factors), -1).T.clip(-MEASURABLE, MEASURABLE)
     verdicts = sensitivity.curves.verdict.to_numpy().reshape(len(factors), -1)
     changed, border = (verdicts != verdicts[0]).any(axis=0), math.log(sensitivity.threshold)
     ranked = np.argsort(-curves.max(axis=1), kind="stable")
@@ -147,11 +148,11 @@ def draw_sensitivity(sensitivity: Sensitivity, view: View, target: Target) -> Fi
     axes.axvline(1, color=GREY, linewidth=0.7)
     named = ranked[changed[ranked]][:NAMED_CURVES]
     _name_ends(axes, factors[-1], curves[named, -1], view.pair_labels(view.pairs.iloc[named]))
-    axes.set(xscale="log", xlim=(factors[0] / 1.01, factors[-1] * 1.01), ylim=(-DECISIVE - 0.3, DECISIVE + 0.3))
+    axes.set(xscale="log", xlim=(factors[0] / 1.01, factors[-1] * 1.01), ylim=(-MEASURABLE - 0.3, MEASURABLE + 0.3))
     axes.minorticks_off()
     axes.set_xticks(factors, [f"{factor:g}" for factor in factors])
-    ticks = {-DECISIVE: "decisive against", -border: f"1/{sensitivity.threshold:g}", 0: "1"}
-    ticks |= {border: f"{sensitivity.threshold:g}", DECISIVE: "decisive for"}
+    ticks = {-MEASURABLE: "decisive against", -border: f"1/{sensitivity.threshold:g}", 0: "1"}
+    ticks |= {border: f"{sensitivity.threshold:g}", MEASURABLE: "decisive for"}
     axes.set_yticks(list(ticks), list(ticks.values()))
     tidy(axes, "the slab's scale, as a multiple of the one used", "Bayes factor (undecided in the band)")
     style.legend(axes, handles, texts)
@@ -163,5 +164,5 @@ def _name_ends(axes: Axes, x: float, ends: np.ndarray, labels: list[str]) -> Non
     height, leader = math.inf, {"arrowstyle": "-", "color": GREY, "linewidth": 0.4, "relpos": (0, 0.5)}
     look: dict[str, Any] = LITERAL | {"fontsize": SMALL - 1, "va": "center", "arrowprops": leader}
     for rank, index in enumerate(np.argsort(-ends, kind="stable")):
-        height = max(min(ends[index], height - 0.5), 0.5 * (len(ends) - rank - 1) - DECISIVE)
+        height = max(min(ends[index], height - 0.5), 0.5 * (len(ends) - rank - 1) - MEASURABLE)
         axes.annotate(labels[index], (x, ends[index]), (1.04, height), "data", axes.get_yaxis_transform(), **look)

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from edgewise.report.fonts import undrawable
+from edgewise.report.fonts import fallbacks
 from edgewise.report.settings import StyledFigure, own_style
 
 Plot = Callable[..., Figure]  # takes `ax`
@@ -30,14 +30,15 @@ def as_files(plot: Plot, formats: Sequence[str]) -> dict[str, bytes]:
     files = {}
     with own_style(SAVING):
         figure = plot(ax=StyledFigure())
-        lacking, dpi = undrawable(figure), min(DPI, MOST_PIXELS / figure.get_figwidth())
-        with warnings.catch_warnings():
+        fonts, dpi = fallbacks(figure), min(DPI, MOST_PIXELS / figure.get_figwidth())
+        # Matplotlib can embed only TrueType fonts whole, and most East Asian ones are not.
+        with own_style({"pdf.fonttype": 3} if fonts else None), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
             for form in formats:
                 figure.savefig(file := io.BytesIO(), format=form, dpi=dpi, metadata=UNDATED[form])
                 figure.set_layout_engine("none")  # it is laid out now
                 files[form] = file.getvalue()
-    if lacking and {*formats} != {"svg"}:
+    if None in fonts and {*formats} != {"svg"}:
         warnings.warn(
             "No font on this computer has every letter of the names, so PNG and PDF figures show boxes. "
             "Install one, such as Noto Sans, or download the figures from the report on a computer that has one.",

@@ -23,10 +23,9 @@ def choose_fonts(figure: Figure) -> None:
         text.set_fontfamily(["sans-serif", *dict.fromkeys(filter(None, map(_family_with, letters)))])
 
 
-def undrawable(figure: Figure) -> str:
-    """The letters that no installed font has."""
-    letters = {letter for _, own in _foreign_texts(figure) for letter in own}
-    return "".join(sorted(letter for letter in letters if not _family_with(letter)))
+def fallbacks(figure: Figure) -> set[str | None]:
+    """The other fonts that a figure needs. None stands for a letter that no installed font has."""
+    return {_family_with(letter) for _, letters in _foreign_texts(figure) for letter in letters}
 
 
 def text_width(text: str) -> float:

@@ -1,13 +1,18 @@
 """What each column of the report's tables means, by its heading."""
 
+import math
+
+from edgewise.results.summaries.evidence import MEASURABLE
+
 GLOSSARY = {
     "Bayes factor": "How much better the data are predicted with this pair's weight (or difference) than without it. "
-    "Beyond about 1,000 either way it is decisive, and its size is not measured.",
+    f"Beyond {math.exp(MEASURABLE):.0f} either way it is decisive, and its size is not measured.",
     "Inclusion": "The probability, given the data, that this weight (or difference) is not zero.",
     "Standardized": "The weight on the scale of a partial correlation, which compares across types of variable. "
     "With a nominal variable it is a size, and has no sign.",
     "Weight": "In the model's own units, which depend on the two variables' scales.",
     "R-hat": "How far the chains disagree about this pair: 1 if they agree fully. Above 1.05, draw more.",
+    "Source category": "Each category's weight is on the scale of a binary variable's, and they sum to zero.",
     "Community": "A group of variables that are tied more strongly to each other than to the rest.",
     "Sure": "The share of draws that put the variable with at least half of the rest of its community.",
     "Strength": "The sum of the sizes of a variable's standardized weights.",

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from edgewise.data.wording import counted, printable
+from edgewise.data.wording import counted, joined, printable
 
 
 def render(template: str, **values: Any) -> str:
@@ -25,5 +25,5 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"printable": printable, "counted": counted, "show": format}
+    environment.filters |= {"printable": printable, "counted": counted, "joined": joined, "show": format}
     return environment

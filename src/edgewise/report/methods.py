@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from edgewise.data.wording import counted
+from edgewise.data.wording import counted, joined
 from edgewise.model.priors import stated as laws
 from edgewise.model.spec import Spec
 from edgewise.results.predictive.checks import Check
@@ -20,15 +20,17 @@ LIKELIHOODS = {
 
 
 def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) -> str:
-    spec, settings = run.spec, run.settings
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(v.type_name for v in spec.variables).items())
+    spec, settings, nodes = run.spec, run.settings, run.spec.tables[0].nodes
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(v.type_name for v in nodes).items())
     sentences = [
-        f"We estimated a Bayesian graphical model of {len(spec.variables):,} variables ({kinds}) {_data(spec)}.",
+        f"We estimated a Bayesian graphical model of {len(nodes):,} variables ({kinds}) {_data(spec)}.",
+        *_covariates(spec),
         *_gaps(spec),
         *_scale(spec),
         *_weights(spec),
         _main_effects(spec),
         f"We used {LIKELIHOODS[run.likelihood]}" + ("." if run.reason == "as asked" else f" ({run.reason})."),
+        *_dispersion(spec),
         f"We ran {counted(len(run.chains), 'chain')} of {SAMPLERS[settings.sampler]} with {settings.warmup:,} warm-up "
         f"iterations and {run.draws:,} draws each (seed {settings.seed})"
         + ("." if run.complete else f"; the run was stopped short of its goal of {run.goal:,}."),
@@ -39,7 +41,14 @@ def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) ->
         sentences += [
             f"The largest Monte Carlo error of an inclusion probability was {most_mcse:.3f}.",
             f"A pair was called {found} if its inclusion Bayes factor exceeded 10, {refuted} if that was below 1/10, "
-            "and undecided otherwise. Estimates and their central 95% credible intervals average over graphs.",
+            "and undecided otherwise.",
+            *_applying(
+                (
+                    any(table.blind_spots is not None and table.blind_spots.any() for table in spec.tables),
+                    "A pair was also left undecided where the data could not show its link as one weight.",
+                )
+            ),
+            "Estimates and their central 95% credible intervals average over graphs.",
         ]
     software = ", ".join(f"{name} {number}" for name, number in run.versions.items())
     return " ".join([*sentences, *results, f"The software was {software}."])
@@ -67,7 +76,7 @@ def _data(spec: Spec) -> str:
     table = spec.tables[0]
     if spec.groups:
         sizes = ", ".join(f"{name}: {own.rows:,} rows" for name, own in zip(spec.groups, spec.tables, strict=True))
-        return f"in {len(spec.groups)} independent groups ({sizes})"
+        return f"in {len(spec.groups)} {'groups' if table.design else 'independent groups'} ({sizes})"
     if table.correlation is not None:
         return f"from the correlation matrix of {table.rows:,} rows"
     if table.rows < table.rows_given:
@@ -75,19 +84,71 @@ def _data(spec: Spec) -> str:
     return f"from {table.rows:,} rows" if table.rows else "without data, to show what the priors imply"
 
 
+def _covariates(spec: Spec) -> list[str]:
+    names = ", ".join(spec.tables[0].covariates)
+    return _applying(
+        (names, f"We adjusted for {names}: each was linked to every variable, and is not part of the network."),
+        (
+            any(variable.role == "curve" for variable in spec.variables),
+            "A continuous covariate entered through its normal score and up to three curves of that score.",
+        ),
+    )
+
+
+def _dispersion(spec: Spec) -> list[str]:
+    return _applying(
+        (spec.tables[0].design, f"Rows were {spec.tables[0].design}."),
+        (
+            spec.dispersion != 1,
+            f"The data varied {spec.dispersion:.2f} times as much as the model implies (the mean design effect of the "
+            "pairs' products of residuals), so the likelihood was raised to the inverse of that factor, which leaves "
+            f"{spec.effective_rows:,.0f} effective rows.",
+        ),
+        (
+            spec.difference_leftovers is not None or (not spec.groups and spec.tables[0].leftovers is not None),
+            "Each pair's interval and Bayes factor were further corrected for its own design effect.",
+        ),
+    )
+
+
 def _gaps(spec: Spec) -> list[str]:
     if any(table.rows and not len(table.values) and table.correlation is None for table in spec.tables):
         return ["[State here how many cells were missing: this fit was saved without its data.]"]
-    gaps = sum(int(np.isnan(table.values).sum()) for table in spec.tables)
+    measured = [variable.role != "curve" for variable in spec.variables]
+    gaps = sum(int(np.isnan(table.values[:, measured]).sum()) for table in spec.tables)
     sentence = f"We imputed {counted(gaps, 'missing cell')} within the sampler, assuming them missing at random."
     return [sentence] if gaps else []
 
 
 def _scale(spec: Spec) -> list[str]:
     layout, origin = spec.layout, "mean" if spec.standardize else "lowest category (or Blume-Capel baseline)"
+    nodes = spec.tables[0].nodes
+    margins = {v.name: v.margin for v in nodes if v.margin is not None}
+    plain = any(not v.discrete and v.margin is None for v in nodes)
     return _applying(
-        (layout.q, f"Continuous variables were {'standardized' if spec.standardize else 'centred'}."),
-        (layout.p, f"Discrete variables were scored in category steps from their {origin}."),
+        (
+            margins,
+            f"{'Continuous variables' if not plain else joined(list(margins), 50)} entered only through the order of "
+            "their values, as unknown increasing functions of the model's Normal variables.",
+        ),
+        (
+            any(margin.redrawn.any() for margin in margins.values()),
+            "Large blocks of tied values were treated as intervals, and redrawn within the sampler.",
+        ),
+        (
+            plain,
+            f"{'The other continuous' if margins else 'Continuous'} variables were "
+            f"{'standardized' if spec.standardize else 'centred'}.",
+        ),
+        (
+            any(v.discrete and not v.nominal for v in nodes),
+            f"Binary and ordinal variables were scored in category steps from their {origin}.",
+        ),
+        (
+            any(v.nominal for v in nodes),
+            "A nominal variable with K categories had K − 1 contrasts, whose weights with another variable were "
+            "present or absent together, and are reported as one size with no sign.",
+        ),
         (True, "A weight is half the coefficient of the product of two scores in the log density."),
         (layout.q > 1, "For two continuous variables, that is minus half their entry of the precision matrix."),
         (
@@ -99,7 +160,7 @@ def _scale(spec: Spec) -> list[str]:
 
 
 def _weights(spec: Spec) -> list[str]:
-    slab = _law(spec.priors.weights)
+    slab, scaled = _law(spec.priors.weights), spec.standardize and (spec.slab_factors != 1).any()
     return _applying(
         (not spec.groups, f"The weight of a present edge had a {slab} prior."),
         (
@@ -113,7 +174,12 @@ def _weights(spec: Spec) -> list[str]:
             "Both were measured in units of each continuous variable's conditional standard deviation.",
         ),
         (
-            spec.standardize and (spec.slab_factors != 1).any(),
+            scaled and spec.priors.spread == "conditional",
+            "Prior scales were in units of each variable's standard deviation given the rest, estimated beforehand, "
+            "or of one step for a discrete variable where that was larger.",
+        ),
+        (
+            scaled and spec.priors.spread == "marginal",
             "A discrete score whose standard deviation exceeded 1 divided the prior scale of its weights by it.",
         ),
         (True, _graph(spec, "difference" if spec.groups else "edge")),
@@ -151,6 +217,8 @@ def _main_effects(spec: Spec) -> str:
     priors, layout, parts = spec.priors, spec.layout, []
     if layout.p:
         parts.append(f"{_law(priors.thresholds)} on thresholds")
+        if (spec.scales.thresholds != 1).any():
+            parts[-1] += ", widened for a scale that the other variables predict closely"
         if isinstance(priors.thresholds, laws.Dirichlet) and (layout.baselines >= 0).any():
             parts.append(
                 f"{_law(laws.BetaPrime(priors.thresholds.a, priors.thresholds.a))} on Blume-Capel coefficients"

@@ -14,12 +14,15 @@ from edgewise.report.look import Look
 from edgewise.report.methods import findings, methods
 from edgewise.report.pictures import Picture, network
 from edgewise.report.plots import ComparisonPlots, FitPlots
+from edgewise.results.summaries.categories import category_table
 from edgewise.results.summaries.communities import Communities, if_any
 from edgewise.results.summaries.diagnostics import chain_table
 from edgewise.results.summaries.sensitivity import Sensitivity
+from edgewise.results.summaries.summary import describe_dispersion
 from edgewise.sampling.run.state import Run
 
 NAMED_PAIRS = 3
+MOST_BY_CATEGORY = 40  # pairs
 MOST_PANELS = 6  # contrasts, and groups
 LIKELIHOOD_CAVEATS = {
     "tempered": "The tempered pseudolikelihood is an approximation, so a close verdict could go either way.",
@@ -49,6 +52,7 @@ def fit_page(plots: FitPlots, problems: list[str], communities: Any, sensitivity
         networks=networks,
         pairs={"": (tables.pair_grid(view), Picture.of(plots.edges))},
         nodes=tables.node_grid(view.variables, nodes),
+        categories=_categories(plots),
         sensitivity=sensitive,
     )
 
@@ -102,6 +106,9 @@ def _render(
         fragile=int(pairs.fragile.sum()),
         strongest=list(zip(view.pair_labels(firm, 60), firm.standardized, firm.signed, strict=True)),
         problems=problems,
+        unsettled=any(problem not in run.spec.tables[0].warnings for problem in problems),
+        dispersion=" ".join(describe_dispersion(run.spec)),
+        reasons={reason: view.pair_labels(pairs[pairs.reason == reason], 60) for reason in view.marks},
         caveat=LIKELIHOOD_CAVEATS.get(run.likelihood) if run.spec.layout.p > 1 else None,
         notes=list(dict.fromkeys(note for table in run.spec.tables for note in table.notes)),
         variables=tables.variable_grid(view.variables, _missing(run)),
@@ -114,6 +121,17 @@ def _render(
         clusters=Picture.of(plots.clusters) if run.chains[0].draws.labels.size and view.has_evidence else None,
         methods=methods(run, pairs.inclusion_mcse.max(), pairs.rhat.max(), findings(results, found)),
         **parts,
+    )
+
+
+def _categories(plots: FitPlots) -> tables.Grid | None:
+    """The weights behind the strongest pairs that have a nominal variable."""
+    pairs = plots.view.likely[plots.view.likely.firm & ~plots.view.likely.signed][:MOST_BY_CATEGORY]
+    parts = [category_table(plots.nodes.posterior, pair.source, pair.target, 0.95) for pair in pairs.itertuples()]
+    return (
+        tables.frame_grid(pd.concat([part.astype(object) for part in parts]).drop(columns="weight_sd").infer_objects())
+        if parts
+        else None
     )
 
 

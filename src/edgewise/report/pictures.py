@@ -43,7 +43,7 @@ def network(
         "box": " ".join(f"{side:.0f}" for side in (*-scene.size / 2, *scene.size)),
         "least_width": 2 + int(scene.size[0] * LEAST_FONT / min(mark.font_size for mark in scene.marks)),
         "line_height": LINE_HEIGHT,
-        "lines": [(line, _path(path * scene.unit), _tip(row)) for line, path, row in lines],
+        "lines": [(line, _path(path * scene.unit), f"{_tip(row)}\n{line.reason}".strip()) for line, path, row in lines],
         "nodes": list(zip(scene.marks, places, map(_tip, node_rows), strict=True)),
         "file": Picture.of(styled(lambda ax: draw_scenes({title * titled: scene}, ax))),
     }

@@ -12,7 +12,21 @@ from matplotlib.figure import Figure
 from edgewise.report.fonts import choose_fonts
 
 # The groups of settings that say where a figure goes and not how it looks. They stay the user's.
-OUTPUT = ("backend", "interactive", "toolbar", "webagg", "macosx", "tk", "keymap", "savefig", "svg", "pdf", "ps", "pgf")
+OUTPUT: tuple[str, ...] = (
+    "backend",
+    "interactive",
+    "toolbar",
+    "webagg",
+    "macosx",
+    "tk",
+    "keymap",
+    "savefig",
+    "svg",
+    "pdf",
+    "ps",
+    "pgf",
+)
+OUTPUT += ("figure.max_open_warning", "figure.raise_window", "figure.hooks")
 DRAWING = threading.RLock()  # Matplotlib's settings belong to the whole process
 Arguments = ParamSpec("Arguments")
 
@@ -41,6 +55,10 @@ class StyledFigure(Figure):
     def draw(self, renderer: Any) -> None:
         with own_style():
             super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **named: Any) -> None:
+        with own_style({"savefig.facecolor": "auto", "savefig.edgecolor": "auto"}):  # which a dark style sets
+            super().savefig(*arguments, **named)
 
     def get_tightbbox(self, *arguments: Any, **named: Any) -> Any:
         with own_style():

@@ -12,8 +12,9 @@ from edgewise.data.wording import joined, printable
 from edgewise.io.spreadsheet import as_csv
 from edgewise.report.glossary import GLOSSARY
 from edgewise.report.style import counted_as_high
-from edgewise.report.view import DECISIVE, View
+from edgewise.report.view import View
 from edgewise.results.summaries.communities import Communities
+from edgewise.results.summaries.evidence import MEASURABLE
 
 MOST_ROWS = 1500
 MOST_DOWNLOADED = 10_000  # rows, which the page has to hold: every pair of 141 variables
@@ -70,9 +71,9 @@ def estimate(value: float, lower: float, upper: float, form: str = "z.3f") -> Ce
 def bayes_factor(log: float) -> Cell:
     if math.isnan(log):
         return Cell("fixed", 0)
-    size = math.exp(min(abs(log), DECISIVE))
-    text = "1,000" if abs(log) > DECISIVE else f"{size:,.0f}" if size >= 100 else f"{size:.1f}"
-    bound = "" if abs(log) <= DECISIVE else "> " if log > 0 else "< "
+    size = math.exp(min(abs(log), MEASURABLE))
+    text = f"{size:,.0f}" if size >= 100 else f"{size:.1f}"
+    bound = "" if abs(log) < MEASURABLE else "> " if log > 0 else "< "
     return Cell(bound + ("1/" if log < 0 and text != "1.0" else "") + text, round(log, 3))
 
 
@@ -86,9 +87,9 @@ def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
         row = {"Variable": variable_cell(view.variables[pair.s]), "With": variable_cell(view.variables[pair.t])}
         if view.has_evidence:
             badge = ("for", "against", "undecided")[view.verdicts.index(pair.verdict)]
-            row["Verdict"] = Cell(pair.verdict, note="fragile" * pair.fragile, badge=badge)
+            row["Verdict"] = Cell(pair.verdict, note=view.marks.get(pair.reason, "fragile" * pair.fragile), badge=badge)
             row["Bayes factor"], row["Inclusion"] = bayes_factor(pair.log_bayes_factor), number(pair.inclusion)
-        row["Standardized"] = estimate(pair.standardized, pair.low, pair.high, "z.2f")
+        row["Standardized"] = estimate(pair.standardized, pair.standardized_lower, pair.standardized_upper, "z.2f")
         if not pair.signed:
             row["Standardized"] = replace(row["Standardized"], note=f"{row['Standardized'].note} no sign")
         row["Weight"] = estimate(pair.weight, pair.lower, pair.upper, "z.2g" if small else "z.3f")
@@ -99,7 +100,9 @@ def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
 def pair_grid(view: View, most: int = MOST_ROWS) -> Grid:
     """Strongest first. If some must be left out, they are the absent ones, and then the least likely."""
     pairs = view.pairs if view.has_evidence else view.likely
-    ranked = pairs.assign(found=pairs.verdict == view.verdicts[0], size=pairs.standardized.abs())
+    ranked = pairs.assign(
+        found=(pairs.verdict == view.verdicts[0]) | (pairs.reason != ""), size=pairs.standardized.abs()
+    )
     ranked = ranked.sort_values(["found", "size"], ascending=False)
     shown = ranked[:most].sort_values("size", ascending=False, kind="stable")
     return Grid.of(pair_rows(view, shown), pd.concat([shown, ranked[most:]])[list(view.columns)])
@@ -153,6 +156,8 @@ def variable_grid(variables: Sequence[Variable], missing: Sequence[float]) -> Gr
 
 
 def _coding(variable: Variable) -> str:
+    if variable.margin is not None:
+        return f"by order, from {variable.margin.values[0]:.4g} to {variable.margin.values[-1]:.4g}"
     if not variable.discrete:
         return f"centre {variable.center:.4g}, scale {variable.scale:.4g}"
     baseline = f"; baseline {variable.categories[variable.baseline]}" if variable.kind == "blume-capel" else ""
@@ -165,7 +170,7 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
     for record in frame[:MOST_ROWS].to_dict("records"):
         ends = [record.pop(end) for end in ("lower", "upper") if end in record]
         row = {_heading(name): _cell(value) for name, value in record.items()}
-        for name in {"difference", "estimate"} & record.keys():
+        for name in {"difference", "estimate", "weight"} & record.keys():
             row[name.capitalize()] = estimate(
                 record[name], ends[0], ends[1], "z,.2f" if abs(record[name]) > 0.1 else "z.2g"
             )

@@ -3,36 +3,32 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from edgewise.data.table import Variable
 from edgewise.errors import DataError
-from edgewise.kernels.structs import Vector
 from edgewise.report.style import short_labels
 from edgewise.results.comparison import contrasts
 from edgewise.results.posterior import Posterior
 from edgewise.results.summaries import evidence
 
-DECISIVE = 7  # a log Bayes factor beyond this rests on moves too rare to measure it
-
 
 @dataclass(frozen=True, eq=False)
 class View:
     variables: tuple[Variable, ...]
-    pairs: pd.DataFrame  # the table, with the columns `s` and `t`, and the standardized interval `low` to `high`
+    pairs: pd.DataFrame  # the table, with the columns of its two variables in `s` and `t`
     verdicts: tuple[str, str, str]
     quantity: str  # what `standardized` is
     columns: tuple[str, ...]  # the table's own
 
     @staticmethod
     def of_edges(posterior: Posterior, edges: pd.DataFrame) -> "View":
-        pairs = _extend(edges, posterior, posterior.standardizing)
+        pairs = _extend(edges, posterior)
         return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight", tuple(edges))
 
     @staticmethod
     def of_differences(compared: contrasts.Contrasts, differences: pd.DataFrame, label: str) -> "View":
-        pairs = _extend(differences, compared.groups[0], compared.standardizing)
+        pairs = _extend(differences, compared.groups[0])
         return View(
             compared.groups[0].variables,
             pairs,
@@ -46,6 +42,12 @@ class View:
         """False where the graph was fixed."""
         return bool(self.pairs.log_bayes_factor.notna().any())
 
+    @cached_property
+    def marks(self) -> dict[str, str]:
+        """For each `reason` that some pair has, the short mark that stands for it in a table."""
+        reasons = self.pairs.reason[self.pairs.reason != ""].unique()
+        return {reason: f"note {number}" for number, reason in enumerate(reasons, 1)}
+
     def require_evidence(self) -> None:
         if not self.has_evidence:
             raise DataError("The edges of this network were fixed, not selected, so there is no evidence to show.")
@@ -54,7 +56,7 @@ class View:
     def likely(self) -> pd.DataFrame:
         """The pairs that a weighted network shows, strongest first, and whether each is `firm`."""
         pairs, decided = self.pairs, self.pairs.verdict == self.verdicts[0]
-        firm = decided if self.has_evidence else (pairs.low > 0) | (pairs.high < 0)
+        firm = decided if self.has_evidence else (pairs.lower > 0) | (pairs.upper < 0)
         shown = decided | (pairs.verdict == self.verdicts[2]) & (pairs.inclusion > 0.5)
         return pairs.assign(firm=firm)[shown].sort_values("standardized", key=abs, ascending=False, kind="stable")
 
@@ -70,7 +72,5 @@ class View:
         return [f"{labels[s]} – {labels[t]}" for s, t in zip(pairs.s, pairs.t, strict=True)]
 
 
-def _extend(table: pd.DataFrame, posterior: Posterior, factors: Vector) -> pd.DataFrame:
-    pairs, table = posterior.pairs, table.reset_index(drop=True)
-    low, high = np.array([table.lower, table.upper]) * factors / pairs.reported
-    return table.assign(s=pairs.source, t=pairs.target, low=low, high=high, signed=pairs.signed)
+def _extend(table: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
+    return table.reset_index(drop=True).assign(s=posterior.pairs.source, t=posterior.pairs.target)

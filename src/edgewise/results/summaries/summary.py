@@ -77,11 +77,9 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
     """The count of each verdict, and the strongest pairs."""
     counts = pairs.verdict.value_counts()
     tally = ", ".join(f"{counts.get(verdict, 0):,} {verdict}" for verdict in verdicts)
-    strongest = pairs.loc[pairs.standardized.abs().nlargest(SHOWN_PAIRS).index].drop(columns=HIDDEN_COLUMNS)
-    if "source_high" in strongest:
-        for end in ("source", "target"):
-            high = strongest.pop(f"{end}_high")
-            strongest[end] += (" = " + high).where(high != "", "")
+    strongest = named_for_signs(
+        pairs.loc[pairs.standardized.abs().nlargest(SHOWN_PAIRS).index].drop(columns=HIDDEN_COLUMNS)
+    )
     text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
     text["log_bayes_factor"] = log_factor_text
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
@@ -90,6 +88,17 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
         table,
         *_remarks(pairs, strongest.index),
     ]
+
+
+def named_for_signs(pairs: pd.DataFrame) -> pd.DataFrame:
+    """With the answer that counts as high inside each name, as in "sex = male", and not in columns of its own."""
+    if "source_high" not in pairs:
+        return pairs
+    pairs = pairs.copy()
+    for end in ("source", "target"):
+        high = pairs.pop(f"{end}_high")
+        pairs[end] += (" = " + high).where(high != "", "")
+    return pairs
 
 
 def _remarks(pairs: pd.DataFrame, shown: pd.Index) -> list[str]:
