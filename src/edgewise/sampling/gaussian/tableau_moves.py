@@ -48,7 +48,7 @@ def stretch_neighbours(moves: Moves, rng: Generator) -> None:
     """
     tableau, pairs = moves.tableau, moves.pairs
     for i in pairs.close[tableau.j, : pairs.very_close_counts[tableau.j]]:
-        if moves.present[tableau.j, i]:
+        if i < tableau.j and moves.present[tableau.j, i]:  # one end of an edge is enough
             stretch(tableau, i, draw_stretch(tableau, i, rng))
 
 
