@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from edgewise.api.default_edges import default_edges
 from edgewise.data.margins import with_margins
 from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown, whole
@@ -32,6 +33,7 @@ LIKELIHOODS = ("auto", "full", "tempered", "pseudo")
 NORMALISERS = ("auto", "exact", "simulated")
 SAMPLERS = ("auto", "nuts", "gibbs", "metropolis")
 WARMUP = {"nuts": 200, "gibbs": 100, "metropolis": 1000}
+WIDE_WARMUP = {50: 50, 300: 30}  # Gibbs sweeps, past so many variables
 MOST_EXACT_STATES = 2**21
 MOST_CHAINS = 256
 MOST_BYTES = 16 * 2**30
@@ -53,8 +55,14 @@ def make_spec(
     if groups and not isinstance(differences, Slab):
         raise DataError(f"differences must be a slab such as Normal(1.0), not {differences!r}.")
     tables = tuple(with_margins(list(tables)) if standardize else tables)
+    least_inclusion = 0.0
     if priors.edges is DEFAULT_EDGES and graph is None and not groups:
-        tables, priors = _for_few_rows(tables[0], priors)
+        default = default_edges(tables[0])
+        tables, priors, least_inclusion = (
+            (default.table,),
+            replace(priors, edges=default.prior),
+            default.least_inclusion,
+        )
     edges = priors.edges
     names, probabilities = [variable.name for variable in tables[0].nodes], None
     symmetric = not isinstance(differences, BetaPrime) or differences.a == differences.b
@@ -71,7 +79,16 @@ def make_spec(
         probabilities = _labelled_probabilities(edges.probability, names)
     if probabilities is not None:
         probabilities = np.pad(probabilities, (0, len(tables[0].variables) - len(names)), constant_values=1)
-    spec = Spec(tables, priors, bool(standardize), probabilities, differences, groups, bounds_factors=True)
+    spec = Spec(
+        tables,
+        priors,
+        bool(standardize),
+        probabilities,
+        differences,
+        groups,
+        bounds_factors=True,
+        least_inclusion=least_inclusion,
+    )
     if isinstance(edges, FixedCount) and edges.k > pairs:
         raise DataError(f"FixedCount({edges.k}) asks for more edges than the {pairs} pairs.")
     if isinstance(edges, StochasticBlock) and not priors.hierarchical and spec.layout.q > 1 and len(tables) == 1:
@@ -102,7 +119,8 @@ def make_settings(
     if normaliser == "exact" and state_count(spec) > MOST_EXACT_STATES:
         raise DataError(f'normaliser="exact" sums over at most {MOST_EXACT_STATES:,} states, and these data have more.')
     if warmup is None:
-        warmup = 30 if sampler == "gibbs" and spec.layout.q > 300 else WARMUP[sampler]
+        shorter = [sweeps for least, sweeps in WIDE_WARMUP.items() if sampler == "gibbs" and spec.layout.q > least]
+        warmup = min([WARMUP[sampler], *shorter])
     chains = whole("chains", chains, 1, MOST_CHAINS)
     return Settings(likelihood, normaliser, sampler, chains, whole("warmup", warmup, 0), make_seed(seed))
 
@@ -126,17 +144,6 @@ def check_memory(spec: Spec, settings: Settings, draws: int) -> None:
             f"This run would need about {needed / 2**30:,.0f} GB of memory, "
             f"past the limit of {MOST_BYTES // 2**30} GB. Use fewer draws, chains or columns."
         )
-
-
-def _for_few_rows(table: Table, priors: Priors) -> tuple[tuple[Table], Priors]:
-    """Where half of all pairs could fit the rows exactly, a graph that dense would find edges in the noise."""
-    size = len(table.variables)
-    if size <= 10 or not 0 < table.rows <= 1.5 * size:
-        return (table,), priors
-    neighbours = max(table.rows / 8, 1)
-    edges = Bernoulli(float(f"{neighbours / (size - 1):.2g}"))
-    note = f"With so few rows for the variables, each edge's prior probability is {edges.probability}, not 0.5."
-    return (replace(table, notes=(note, *table.notes)),), replace(priors, edges=edges)
 
 
 def _obstacle_to_gibbs(spec: Spec) -> str | None:

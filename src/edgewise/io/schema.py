@@ -43,6 +43,7 @@ SPEC = (
     Stored("groups", "the names of those compared"),
     Stored("dispersions", "by group: its likelihood is raised to one over this"),
     Stored("bounds_factors", "whether Bayes factors too large to measure are given as bounds"),
+    Stored("least_inclusion", "that the verdict `present` needs, as well as its Bayes factor"),
     Stored("difference_leftovers", "design effect of a difference, over the dispersion", ("network_pair",)),
     Stored("edge_probabilities", "prior probability of each edge, where stated by pair", ("source", "target")),
 )

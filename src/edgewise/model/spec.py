@@ -33,6 +33,7 @@ class Spec:
     dispersions: tuple[float, ...] = ()  # by group: its likelihood is raised to one over this. Empty means 1
     difference_leftovers: Vector | None = None  # as `Table.leftovers`, for the differences between groups
     bounds_factors: bool = False  # whether a Bayes factor too large to measure is given as the bound that it passes
+    least_inclusion: float = 0.0  # that the verdict `present` needs, where the default prior allows for many pairs
 
     @property
     def variables(self) -> tuple[Variable, ...]:

@@ -25,10 +25,12 @@ class Clusters:
 
 
 def clusters(run: Run) -> Clusters:
-    prior, names = run.spec.priors.edges, run.spec.tables[0].names
+    prior, names = run.spec.priors.edges, [variable.name for variable in run.spec.tables[0].nodes]
     if not isinstance(prior, StochasticBlock) or run.spec.stated_probabilities is not None:
         raise DataError("Clusters need a fit with priors=Priors(edges=StochasticBlock()) and no fixed graph.")
-    labels = np.concatenate([chain.draws.labels for chain in run.chains])[:, np.argsort(run.spec.layout.order)]
+    labels = np.concatenate([chain.draws.labels for chain in run.chains])[
+        :, np.argsort(run.spec.layout.order)[: len(names)]
+    ]
     together = np.array([(labels == labels[:, [column]]).mean(axis=0) for column in range(len(names))])
     candidates = labels[:: 1 + len(labels) // 1000]
     nearest = candidates[np.argmin([np.sum(((own == own[:, None]) - together) ** 2) for own in candidates])]

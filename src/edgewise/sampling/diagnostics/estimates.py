@@ -15,6 +15,11 @@ from edgewise.sampling.run.state import Run
 MOST_MCSE = 0.02
 MOST_RHAT = 1.05
 MOST_DRAWS = 20_000  # a chain, unless more are asked for
+FIRST_GOALS = {  # draws a chain, by the most variables that get them
+    "gibbs": {50: 1000, 300: 250, math.inf: 150},
+    "metropolis": {100: 1000, 300: 500, math.inf: 150},
+    "nuts": {300: 500, math.inf: 150},
+}
 BATCHES = 16
 STUCK = 6  # a variance between chains this many times the expected one is no chance
 
@@ -131,7 +136,7 @@ def weight_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector, Vecto
 
 def first_goal(size: int, sampler: str) -> int:
     """Draws a chain in the first round: enough for the ends of an interval, and more where they are cheap."""
-    return 150 if size > 300 else 1000 if sampler != "nuts" and size <= 100 else 500
+    return next(draws for most, draws in FIRST_GOALS[sampler].items() if size <= most)
 
 
 def next_goal(run: Run) -> int:

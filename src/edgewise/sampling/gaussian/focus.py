@@ -13,7 +13,8 @@ from edgewise.kernels.structs import Struct, Vector
 
 FIRST_REVIEW = 16  # draws
 MOST_VISITS = 12
-EASY_VARIANCE = 0.08  # a draw's worth, in the long run. Such a pair is precise enough after the first round
+# A pair with this long-run variance of one draw is precise after the first round, which is longer for a small network.
+EASY_VARIANCE, SMALL_NETWORK = 0.08, 150
 
 
 class Focus(Struct):
@@ -31,14 +32,15 @@ def review_visits(focus: Focus, batches: Sequence[NDArray[np.float32]], drawn: i
     """Call whenever a batch has closed. `batches` holds each pair's inclusion in each."""
     if drawn < FIRST_REVIEW or drawn.bit_count() > 1:
         return
+    easy = EASY_VARIANCE * max(SMALL_NETWORK / len(focus.visits), 1)
     mean, recent = sum(batches) / len(batches), batches[len(batches) // 2 :]
     variances = sum((batch - mean) ** 2 for batch in recent) / len(recent) * drawn / (len(batches) - 1)
-    slow, slowest = np.flatnonzero(variances > EASY_VARIANCE / MOST_VISITS), np.zeros(len(focus.visits))
+    slow, slowest = np.flatnonzero(variances > easy / MOST_VISITS), np.zeros(len(focus.visits))
     ends = np.array([end[slow] for end in np.triu_indices(len(focus.visits), 1)])
     np.maximum.at(slowest, ends.ravel(), np.tile(variances[slow] * focus.visits[ends].mean(axis=0), 2))
     focus.variances[:] = (focus.variances + slowest) / 2 if drawn > FIRST_REVIEW else slowest
     # The work to the end of the run is that of a sweep, times the variance of the slowest pair.
-    levels = np.geomspace(EASY_VARIANCE, max(focus.variances.max(), EASY_VARIANCE), 30)[:, None]
+    levels = np.geomspace(easy, max(focus.variances.max(), easy), 30)[:, None]
     plans = np.clip(np.ceil(focus.variances / levels), 1, MOST_VISITS)
-    work = plans.sum(axis=1) * np.maximum((focus.variances / plans).max(axis=1), EASY_VARIANCE)
+    work = plans.sum(axis=1) * np.maximum((focus.variances / plans).max(axis=1), easy)
     focus.visits[:] = plans[work.argmin()]

@@ -16,7 +16,8 @@ STARTING_BLOCKS = 8
 class Blocks(Struct):
     saved = ("labels", "count")
 
-    labels: Indices
+    labels: Indices  # by variable; a covariate's means nothing
+    nodes: Indices  # the other variables
     count: int = 1  # blocks that hold a variable
     beta: Matrix  # (between, within) × (a, b)
     concentration: float
@@ -27,11 +28,12 @@ class Blocks(Struct):
     weights: Vector
 
 
-def make_blocks(prior: StochasticBlock, size: int) -> Blocks:
+def make_blocks(prior: StochasticBlock, nodes: Indices, size: int) -> Blocks:
     """With `size` 0, a placeholder for other edge priors."""
-    log_v = np.logaddexp.reduce(log_partition_terms(prior, size), axis=1) if size else np.zeros(1)
+    log_v = np.logaddexp.reduce(log_partition_terms(prior, len(nodes)), axis=1) if size else np.zeros(1)
     return Blocks(
         labels=np.zeros(size, np.int64),
+        nodes=nodes[:size],
         beta=np.array([[prior.between_a, prior.between_b], [prior.within_a, prior.within_b]], float),
         concentration=prior.concentration,
         log_new_block=np.diff(log_v) + math.log(prior.concentration),
@@ -59,22 +61,22 @@ def log_partition_terms(prior: StochasticBlock, size: int) -> Matrix:
 
 def scatter_blocks(blocks: Blocks, rng: Generator) -> None:
     """Start again from many blocks: moving one variable at a time merges blocks far more readily than it splits one."""
-    blocks.count = min(STARTING_BLOCKS, len(blocks.labels))
-    blocks.labels[:] = rng.permutation(len(blocks.labels)) % STARTING_BLOCKS
+    blocks.count = min(STARTING_BLOCKS, len(blocks.nodes))
+    blocks.labels[blocks.nodes] = rng.permutation(len(blocks.nodes)) % STARTING_BLOCKS
 
 
 @kernel
 def update_blocks(blocks: Blocks, present: Bytes, odds: Matrix, factor: float, rng: Generator) -> None:
     """Draw each label with the edge probabilities integrated out, and then those probabilities' `odds` × `factor`."""
-    labels, edges, size = blocks.labels, blocks.edges, len(present)
+    labels, edges, nodes = blocks.labels, blocks.edges, blocks.nodes
     blocks.sizes[:] = 0.0
     for b in range(blocks.count):
         edges[b, :] = 0.0
-    for s in range(size):
-        _count_links(blocks, present, s, s)
+    for place, s in enumerate(nodes):
+        _count_links(blocks, present, s, place)
         _join(blocks, labels[s], 1.0)
-    for s in range(size):
-        _count_links(blocks, present, s, size)
+    for s in nodes:
+        _count_links(blocks, present, s, len(nodes))
         _join(blocks, labels[s], -1.0)
         if blocks.sizes[labels[s]] == 0:
             _close_block(blocks, labels[s])
@@ -85,8 +87,8 @@ def update_blocks(blocks: Blocks, present: Bytes, odds: Matrix, factor: float, r
         for c in range(b + 1):
             shape_for, shape_against = _beta_shapes(blocks, b, c)
             edges[b, c] = edges[c, b] = factor * draw_odds(shape_for, shape_against, rng)
-    for s in range(size):
-        for t in range(size):
+    for s in nodes:
+        for t in nodes:
             odds[s, t] = edges[labels[s], labels[t]]
 
 
@@ -127,7 +129,7 @@ def _log_beta(a: float, b: float) -> float:
 @kernel
 def _count_links(blocks: Blocks, present: Bytes, s: int, before: int) -> None:
     blocks.links[:] = 0.0
-    for t in range(before):
+    for t in blocks.nodes[:before]:
         blocks.links[blocks.labels[t]] += present[s, t]
 
 
@@ -145,6 +147,6 @@ def _close_block(blocks: Blocks, b: int) -> None:
     blocks.sizes[b], blocks.links[b] = blocks.sizes[last], blocks.links[last]
     for c in range(last):
         blocks.edges[b, c] = blocks.edges[c, b] = blocks.edges[last, last if c == b else c]
-    for s in range(len(blocks.labels)):
+    for s in blocks.nodes:
         if blocks.labels[s] == last:
             blocks.labels[s] = b

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Bytes, Matrix, Struct, Vector
+from edgewise.kernels.structs import Bytes, Indices, Matrix, Struct, Vector
 from edgewise.kernels.vector import sigmoid, softplus
 from edgewise.model.priors.stated import BetaBernoulli, FixedCount, StochasticBlock
 from edgewise.model.spec import Spec
@@ -23,6 +23,7 @@ class GraphPrior(Struct):
 
     kind: int
     odds: Matrix  # 0 and ∞ fix an edge
+    nodes: Indices  # the variables that are not covariates
     a: float
     b: float
     logit: float  # of the learned probability
@@ -38,21 +39,26 @@ def make_graph_prior(spec: Spec, present: Bytes, log_correction: Vector, rng: Ge
     kind = STATED if stated is not None else kinds[type(edges)]
     # A first sweep at even odds would fill a wide graph with edges that take many slow sweeps to clear.
     odds = np.full((size, size), min(STARTING_NEIGHBOURS / size, 1.0) if spec.tables[0].rows else 1.0)
+    odds[spec.held], nodes = np.inf, np.flatnonzero(~spec.held.diagonal())
+    present[:] = spec.held & ~np.eye(size, dtype=bool)
     if stated is not None:
         present[:] = (stated == 1) & ~np.eye(size, dtype=bool)
         odds = np.divide(stated, 1 - stated, out=np.full_like(odds, np.inf), where=stated < 1)
     elif isinstance(edges, FixedCount):
-        s, t = rng.permutation(np.transpose(np.triu_indices(size, 1)))[: edges.k].T
+        s, t = nodes[rng.permutation(np.transpose(np.triu_indices(len(nodes), 1)))[: edges.k].T]
         present[s, t] = present[t, s] = 1
     beta = edges if isinstance(edges, BetaBernoulli) else BetaBernoulli()
     return GraphPrior(
         kind=kind,
         odds=odds,
+        nodes=nodes,
         a=beta.a,
         b=beta.b,
         logit=0.0,
         log_correction=log_correction,
-        blocks=make_blocks(edges if isinstance(edges, StochasticBlock) else StochasticBlock(), size * (kind == BLOCKS)),
+        blocks=make_blocks(
+            edges if isinstance(edges, StochasticBlock) else StochasticBlock(), nodes, size * (kind == BLOCKS)
+        ),
     )
 
 
@@ -71,17 +77,21 @@ def update_graph_prior(prior: GraphPrior, present: Bytes, rng: Generator) -> Non
     if prior.kind == BLOCKS:
         update_blocks(prior.blocks, present, prior.odds, math.exp(-prior.handicap), rng)
     elif prior.kind == LEARNED:
-        size, edges = len(present), 0
+        size, pairs = len(present), len(prior.nodes) * (len(prior.nodes) - 1) // 2
+        edges = pairs - size * (size - 1) // 2  # less those with a covariate
         for s in range(size):
             for t in range(s):
                 edges += present[s, t]
-        a, b = prior.a + edges, prior.b + size * (size - 1) / 2 - edges
+        a, b = prior.a + edges, prior.b + pairs - edges
         if len(prior.log_correction) == 0:
             prior.logit = math.log(draw_odds(a, b, rng))
         else:
             _walk_logit(prior, a, b, rng)
-        for s in range(size):
-            prior.odds[s, :] = math.exp(prior.logit - prior.handicap)
+        learned = math.exp(prior.logit - prior.handicap)
+        for s in prior.nodes:
+            odds = prior.odds[s]
+            for t in range(size):
+                odds[t] = learned if odds[t] < math.inf else math.inf
 
 
 @kernel
