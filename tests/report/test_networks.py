@@ -109,15 +109,14 @@ def test_other_scripts_are_drawn_or_said_to_lack_a_font():
 
 def test_the_users_settings_change_nothing_and_stay_as_they_were():
     def files(_=None):
-        return as_files(mixed_fit().plot.edges, ["svg", "png"])
+        mixed_fit().plot.edges(ax=StyledFigure()).savefig(by_the_user := io.BytesIO())
+        return as_files(mixed_fit().plot.edges, ["svg"]), by_the_user.getvalue()
 
     plain = files()
     odd = {"text.usetex": True, "font.size": 30, "axes.facecolor": "black", "savefig.facecolor": "black"}
-    with matplotlib.rc_context(odd), ThreadPoolExecutor(3) as pool:
+    with matplotlib.rc_context(odd), ThreadPoolExecutor(2) as pool:
         before = dict.copy(matplotlib.rcParams)
-        assert list(pool.map(files, range(3))) == [plain] * 3
-        mixed_fit().plot.edges(ax=StyledFigure()).savefig(own := io.BytesIO(), dpi=300)
-        assert own.getvalue() == plain["png"]
+        assert list(pool.map(files, range(2))) == [plain] * 2
         assert dict.copy(matplotlib.rcParams) == before
 
 

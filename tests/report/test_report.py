@@ -127,6 +127,21 @@ def test_the_report_opens_with_the_finding_and_states_the_true_settings(wine, tm
         assert phrase in methods
 
 
+def test_the_report_states_the_design_and_quotes_no_cell(tmp_path):
+    rng = np.random.default_rng(0)
+    dose, site = rng.normal(size=300), rng.choice(["x", "y", "z"], 300)
+    rows = {"dose": dose, "harm": dose**2 + 0.3 * rng.normal(size=300), "site": site, "age": rng.normal(40, 9, 300)}
+    rows |= {"pulse": rng.normal(70, 9, 300) + 20 * (site == "y"), "wt": rng.uniform(0.2, 3, 300)}
+    rows["pulse"][17] = 98765
+    fit = ew.fit(rows, types={"site": "nominal"}, adjust=["age"], sample_weight="wt", draws=30, warmup=50, **QUICK)
+    opening, _, rest = (text := words(fit, tmp_path)).partition("Network Edges")
+    assert "98765" in " ".join(fit.notes) and "98765" not in text
+    assert "not part of the network: age" in opening and f"Dispersion {fit.dispersion:.2f}" in opening
+    assert f"dose – harm. {fit.edges().reason[0]}" in opening and "no sign" in opening and "by category" in rest
+    for phrase in ("of 4 variables", "We adjusted for age", "weighted by 'wt'", "effective rows", "K − 1 contrasts"):
+        assert phrase in text.split("We estimated")[1]
+
+
 def test_an_incomplete_run_is_not_trusted(tmp_path):
     text = words(ew.Fit(replace(mixed_fit().run, goal=5000)), tmp_path)
     assert "Do not rely on this run" in text and "can be trusted" not in text and "short of its goal of 5,000" in text

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from edgewise.data.wording import counted, joined
-from edgewise.model.priors import stated as laws
 from edgewise.model.spec import Spec
+from edgewise.report.prior_wording import applying, other_priors, weight_priors
 from edgewise.results.predictive.checks import Check
 from edgewise.results.summaries.communities import Communities
 from edgewise.results.summaries.summary import SAMPLERS
@@ -27,8 +27,8 @@ def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) ->
         *_covariates(spec),
         *_gaps(spec),
         *_scale(spec),
-        *_weights(spec),
-        _main_effects(spec),
+        *weight_priors(spec),
+        other_priors(spec),
         f"We used {LIKELIHOODS[run.likelihood]}" + ("." if run.reason == "as asked" else f" ({run.reason})."),
         *_dispersion(spec),
         f"We ran {counted(len(run.chains), 'chain')} of {SAMPLERS[settings.sampler]} with {settings.warmup:,} warm-up "
@@ -42,7 +42,7 @@ def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) ->
             f"The largest Monte Carlo error of an inclusion probability was {most_mcse:.3f}.",
             f"A pair was called {found} if its inclusion Bayes factor exceeded 10, {refuted} if that was below 1/10, "
             "and undecided otherwise.",
-            *_applying(
+            *applying(
                 (
                     any(table.blind_spots is not None and table.blind_spots.any() for table in spec.tables),
                     "A pair was also left undecided where the data could not show its link as one weight.",
@@ -86,7 +86,7 @@ def _data(spec: Spec) -> str:
 
 def _covariates(spec: Spec) -> list[str]:
     names = ", ".join(spec.tables[0].covariates)
-    return _applying(
+    return applying(
         (names, f"We adjusted for {names}: each was linked to every variable, and is not part of the network."),
         (
             any(variable.role == "curve" for variable in spec.variables),
@@ -96,7 +96,7 @@ def _covariates(spec: Spec) -> list[str]:
 
 
 def _dispersion(spec: Spec) -> list[str]:
-    return _applying(
+    return applying(
         (spec.tables[0].design, f"Rows were {spec.tables[0].design}."),
         (
             spec.dispersion != 1,
@@ -125,7 +125,7 @@ def _scale(spec: Spec) -> list[str]:
     nodes = spec.tables[0].nodes
     margins = {v.name: v.margin for v in nodes if v.margin is not None}
     plain = any(not v.discrete and v.margin is None for v in nodes)
-    return _applying(
+    return applying(
         (
             margins,
             f"{'Continuous variables' if not plain else joined(list(margins), 50)} entered only through the order of "
@@ -157,83 +157,3 @@ def _scale(spec: Spec) -> list[str]:
             f"which is a partial correlation{' or its analogue' if layout.p else ''}.",
         ),
     )
-
-
-def _weights(spec: Spec) -> list[str]:
-    slab, scaled = _law(spec.priors.weights), spec.standardize and (spec.slab_factors != 1).any()
-    return _applying(
-        (not spec.groups, f"The weight of a present edge had a {slab} prior."),
-        (
-            spec.groups,
-            "Each group's weight was a shared weight plus contrasts that sum to zero, and main effects were free to "
-            f"differ. The shared weight had a {slab} prior, and a difference between two groups a {_law(spec.slab)} "
-            "prior.",
-        ),
-        (
-            spec.groups and spec.layout.q,
-            "Both were measured in units of each continuous variable's conditional standard deviation.",
-        ),
-        (
-            scaled and spec.priors.spread == "conditional",
-            "Prior scales were in units of each variable's standard deviation given the rest, estimated beforehand, "
-            "or of one step for a discrete variable where that was larger.",
-        ),
-        (
-            scaled and spec.priors.spread == "marginal",
-            "A discrete score whose standard deviation exceeded 1 divided the prior scale of its weights by it.",
-        ),
-        (True, _graph(spec, "difference" if spec.groups else "edge")),
-    )
-
-
-def _applying(*sentences: tuple[object, str]) -> list[str]:
-    return [sentence for applies, sentence in sentences if applies]
-
-
-def _graph(spec: Spec, noun: str) -> str:
-    edges, stated = spec.priors.edges, spec.stated_probabilities
-    if stated is not None and spec.fixed.all():
-        return f"The graph was fixed, with {counted(int(np.triu(stated, 1).sum()), noun)}."
-    match edges:
-        case laws.BetaBernoulli(a, b):
-            text = f"All {noun}s shared one inclusion probability, with a Beta({a:g}, {b:g}) prior"
-        case laws.FixedCount(k):
-            text = f"Every graph with exactly {counted(k, noun)} was equally likely beforehand"
-        case laws.StochasticBlock():
-            text = (
-                f"The {noun}s had a stochastic block prior, with 1 + Poisson({edges.rate:g}) blocks, Dirichlet"
-                f"({edges.concentration:g}) block weights, and inclusion probabilities from Beta({edges.within_a:g}, "
-                f"{edges.within_b:g}) within blocks and Beta({edges.between_a:g}, {edges.between_b:g}) between them"
-            )
-        case laws.Bernoulli(probability) if spec.edge_probabilities is None:
-            text = f"Each {noun} had a prior inclusion probability of {probability:g}"
-        case _:
-            text = f"Each {noun} had its own prior inclusion probability [give the matrix]"
-    joint = " before the restriction to positive definiteness; Bayes factors use the prior odds after it"
-    return f"{text}{joint * (spec.layout.q > 1 and not spec.hierarchical)}."
-
-
-def _main_effects(spec: Spec) -> str:
-    priors, layout, parts = spec.priors, spec.layout, []
-    if layout.p:
-        parts.append(f"{_law(priors.thresholds)} on thresholds")
-        if (spec.scales.thresholds != 1).any():
-            parts[-1] += ", widened for a scale that the other variables predict closely"
-        if isinstance(priors.thresholds, laws.Dirichlet) and (layout.baselines >= 0).any():
-            parts.append(
-                f"{_law(laws.BetaPrime(priors.thresholds.a, priors.thresholds.a))} on Blume-Capel coefficients"
-            )
-    if layout.q:
-        parts.append(f"{_law(priors.means) if layout.p else 'flat'} on means")
-        parts.append(
-            f"Gamma(shape {priors.diagonal.shape:g}, rate {priors.diagonal_rate:g}) on half of each diagonal entry of "
-            f"the precision matrix, with a factor of its determinant to the power "
-            f"{priors.tilt_for(layout.q) / layout.groups:.3g}"
-        )
-    return f"The other priors were: {'; '.join(parts)}."
-
-
-def _law(prior: object) -> str:
-    if isinstance(prior, laws.Normal | laws.Cauchy):
-        return f"{type(prior).__name__}(0, {'SD' if isinstance(prior, laws.Normal) else 'scale'} {prior.scale:g})"
-    return f"{type(prior).__name__}({', '.join(f'{value:g}' for value in vars(prior).values())})"

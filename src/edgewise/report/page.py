@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from edgewise.data.audit.notes import without_cells
 from edgewise.errors import DataError, SamplingError
 from edgewise.report import tables
 from edgewise.report.html import render
@@ -110,7 +111,7 @@ def _render(
         dispersion=" ".join(describe_dispersion(run.spec)),
         reasons={reason: view.pair_labels(pairs[pairs.reason == reason], 60) for reason in view.marks},
         caveat=LIKELIHOOD_CAVEATS.get(run.likelihood) if run.spec.layout.p > 1 else None,
-        notes=list(dict.fromkeys(note for table in run.spec.tables for note in table.notes)),
+        notes=list(dict.fromkeys(note for table in run.spec.tables for note in without_cells(table.notes))),
         variables=tables.variable_grid(view.variables, _missing(run)),
         found=found,
         communities=tables.community_grid(view.variables, found) if found else None,

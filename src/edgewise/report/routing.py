@@ -15,7 +15,7 @@ STEP = 2.5  # between the points of a path
 CLEARANCE = 1.5  # between a line and a label that it passes
 MOST_COVERED = 0.3  # the share of a line that may lie along others
 PARALLEL = 0.3  # the sine of an angle under which two lines run together, and do not just cross
-ARCS = np.linspace(-1, 1, 25)  # heights, as shares of the highest
+ARCS = np.sinh(np.linspace(-2, 2, 37)) / np.sinh(2)  # heights, as shares of the highest
 DETOURS = np.outer([2, 4, 7, 10, 14, 19, 26], [1, -1]).ravel()  # heights
 DETOUR_WIDTHS = np.array([12, 24, 48])
 SMOOTHNESS = 0.6  # with corners this far apart in summed root turns, a line strays by about a tenth of a point
@@ -42,7 +42,7 @@ def _find_way(choose: Callable[[Matrix], _Way], steps: int, length: float) -> _W
     if not ways[0].faults:
         return ways[0]
     arch = np.sin(np.pi * along)
-    arcs = np.outer(ARCS, arch) * min(0.3 * length, 25 + 0.1 * length)
+    arcs = np.outer(ARCS, arch) * min(0.45 * length, 60 + 0.05 * length)
     for starts in (arcs, *np.array_split(arcs, RESTARTS)):
         way = choose(starts)
         for attempt in range(MOST_DETOURS):

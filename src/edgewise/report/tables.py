@@ -157,7 +157,7 @@ def variable_grid(variables: Sequence[Variable], missing: Sequence[float]) -> Gr
 
 def _coding(variable: Variable) -> str:
     if variable.margin is not None:
-        return f"by order, from {variable.margin.values[0]:.4g} to {variable.margin.values[-1]:.4g}"
+        return "by the order of its values"
     if not variable.discrete:
         return f"centre {variable.center:.4g}, scale {variable.scale:.4g}"
     baseline = f"; baseline {variable.categories[variable.baseline]}" if variable.kind == "blume-capel" else ""
