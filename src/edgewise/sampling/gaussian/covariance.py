@@ -55,7 +55,7 @@ def make_covariance(precision: Matrix, terms_a_column: int) -> Covariance:
 @kernel
 def restart(covariance: Covariance) -> None:
     """Find everything again from Θ, which also wipes out rounding error."""
-    covariance.is_sparse = len(covariance.precision) > CACHED_VARIABLES
+    covariance.is_sparse = len(covariance.factor.pivots) > 0
     if covariance.is_sparse:
         start_sweep(covariance)
     else:

@@ -12,6 +12,7 @@ from edgewise.model.priors.stated import Normal
 from edgewise.model.spec import Spec
 from edgewise.sampling.gaussian.covariance import end_sweep, make_covariance, restart, start_sweep
 from edgewise.sampling.gaussian.focus import Focus, make_focus
+from edgewise.sampling.gaussian.newton import Newton, follow_covariance, make_newton, takes_step, tally_weights
 from edgewise.sampling.gaussian.pair_odds import MOST_CLOSE, find_odds, make_pairs, open_pairs
 from edgewise.sampling.gaussian.ratio_table import RatioTable, make_ratio_table, update_ratios
 from edgewise.sampling.gaussian.tableau import Tableau, close_tableau, make_tableau, open_tableau
@@ -25,7 +26,7 @@ MOST_TERMS = 2 + 4 * MOST_CLOSE  # that a column adds to Σ: a close pair may st
 
 
 class TableauState(Struct):
-    saved = ("model", "graph_prior", "ratios", "record", "tableau", "focus", "sweeps")
+    saved = ("model", "graph_prior", "ratios", "record", "tableau", "focus", "newton", "sweeps")
 
     model: Model
     graph_prior: GraphPrior
@@ -35,6 +36,7 @@ class TableauState(Struct):
     tableau: Tableau  # moves the model's own precision matrix
     moves: Moves
     focus: Focus
+    newton: Newton
     sweeps: int = 0
 
 
@@ -59,6 +61,7 @@ def make_tableau_state(
         tableau=tableau,
         moves=make_moves(tableau, pairs, model.present),
         focus=make_focus(spec.layout.q),
+        newton=make_newton(spec.layout.q, data.rows),
     )
 
 
@@ -73,7 +76,6 @@ def advance_tableau(state: TableauState, sweeps: int) -> None:
             restart(tableau.covariance)
         else:
             start_sweep(tableau.covariance)
-        state.sweeps += 1
         for j in range(len(visits)):
             model.parameters[j] = data.xy[0, j] / max(data.rows, 1)
             tableau.totals[j] = data.yy[j, j] - data.xy[0, j] * model.parameters[j] + model.prior.rates[j]
@@ -84,6 +86,8 @@ def advance_tableau(state: TableauState, sweeps: int) -> None:
         end_sweep(tableau.covariance)
         update_graph_prior(state.graph_prior, model.present, rng)
         _record(state)
+        state.sweeps += 1
+        follow_covariance(state.newton, tableau.covariance.matrix, state.sweeps)
         if len(data.missing):
             draw_means(network, data, tableau.block, tableau.work, rng)
             impute(network, data, rng)
@@ -106,7 +110,8 @@ def _visit_column(state: TableauState, j: int) -> None:
     for i in tableau.members[: tableau.size]:  # a weight is −Θ / 2
         pair = pair_index(model.layout, i, j)
         model.parameters[model.layout.first_gated + pair] = -0.5 * tableau.covariance.precision[j, i]
-        state.record.weight_sums[pair] -= 0.5 * tableau.linear[i] / (visits[i] + visits[j])
+        if not takes_step(state.newton, state.sweeps):  # then its mean given the other columns is tallied
+            state.record.weight_sums[pair] -= 0.5 * tableau.linear[i] / (visits[i] + visits[j])
 
 
 @kernel
@@ -152,4 +157,6 @@ def _record(state: TableauState) -> None:
         model.parameters[diagonal_slot(model.layout, 0, j)] = row[j]
         misfit += dot(row, data.yy[j]) - model.parameters[j] * dot(row, data.xy[0])
     record.statistics[record.count, LP] = state.tableau.det_power * covariance.log_det - 0.5 * misfit
+    if takes_step(state.newton, state.sweeps):
+        tally_weights(state.newton, model, state.tableau, record.weight_sums)
     record_draw(record, model, state.graph_prior)
