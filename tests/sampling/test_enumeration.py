@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from oracles import bridge
-from oracles.agreement import HIERARCHICAL_BIAS, assert_matches_oracle, assert_within, chain_mean
+from oracles.agreement import HIERARCHICAL_BIAS, assert_matches_oracle, assert_within, chain_mean, weight_error
 from oracles.enumeration import enumerate_graphs, mean_and_error
 from oracles.model import Model
 from oracles.simulation import chain, simulate
@@ -110,4 +110,4 @@ def test_a_fixed_graph(sampler):
     edges = fit("gaussian", sampler, graph=bridge.named_edges(model, cycle)).edges()
     weight, error = mean_and_error(exact.edges((exact.graphs == cycle).all(axis=1), True)["weight"])
     assert edges.inclusion.tolist() == cycle
-    assert_within(edges.weight, weight, np.hypot(edges.weight_sd / np.sqrt(edges.ess), error))
+    assert_within(edges.weight, weight, np.hypot(weight_error(edges), error))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from oracles import bridge
-from oracles.agreement import HIERARCHICAL_BIAS, assert_within, chain_mean
+from oracles.agreement import HIERARCHICAL_BIAS, assert_within, chain_mean, inclusion_error
 from oracles.enumeration import all_graphs, mean_and_error, normalisers
 from oracles.model import Model
 from oracles.simulation import acceptance, propose
@@ -91,9 +91,9 @@ def test_every_edge_prior_comes_back_with_bayes_factors_of_one(model, sampler, n
         return
     table = bridge.fit(model, sampler="auto" if name == "fixed-count" else sampler, draws=2500).edges()
     if hierarchical or not model.q:
-        assert_within(table.inclusion, probability, table.inclusion_mcse, HIERARCHICAL_BIAS * (model.q > 0))
+        assert_within(table.inclusion, probability, inclusion_error(table), HIERARCHICAL_BIAS * (model.q > 0))
     gaps = table.log_bayes_factor * table.inclusion * (1 - table.inclusion)  # as a probability
-    assert_within(gaps, 0, table.inclusion_mcse, HIERARCHICAL_BIAS)
+    assert_within(gaps, 0, inclusion_error(table), HIERARCHICAL_BIAS)
 
 
 @pytest.mark.parametrize(
@@ -129,9 +129,9 @@ def test_a_labelled_matrix_gives_each_pair_its_own_probability(sampler, hierarch
     assert fixed.inclusion.tolist() == wanted[fixed.index].tolist()
     assert fixed.log_bayes_factor.isna().all()
     gaps = free.log_bayes_factor * free.inclusion * (1 - free.inclusion)
-    assert_within(gaps, 0, free.inclusion_mcse, HIERARCHICAL_BIAS)
+    assert_within(gaps, 0, inclusion_error(free), HIERARCHICAL_BIAS)
     if hierarchical:
-        assert_within(free.inclusion, wanted[free.index], free.inclusion_mcse, HIERARCHICAL_BIAS)
+        assert_within(free.inclusion, wanted[free.index], inclusion_error(free), HIERARCHICAL_BIAS)
 
 
 @pytest.mark.parametrize("hierarchical", [True, False])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracles.agreement import assert_within, weight_error
+from oracles.agreement import assert_within, inclusion_error, weight_error
 from oracles.bridge import QUIETLY
 from oracles.references import AS_BGMS, beside, bgms_cases
 
@@ -26,7 +26,7 @@ def test_the_posterior_of_bgms_is_matched(anes, wine, name, sampler):
     fitted = ew.fit(data, types=types, sampler=sampler, draws=2000, seed=1, **AS_BGMS, **QUIETLY)
     edges, reference = beside(fitted.edges(), f"bgms/{name}")
     assert_within(
-        edges.inclusion, reference.inclusion, np.hypot(edges.inclusion_mcse, floored(reference.inclusion_mcse))
+        edges.inclusion, reference.inclusion, np.hypot(inclusion_error(edges), floored(reference.inclusion_mcse))
     )
     error = np.hypot(weight_error(edges), floored(reference.weight_mcse))
     assert_within(edges.weight, reference.weight, error, ROUNDING)

@@ -31,6 +31,7 @@ def test_it_matches_enumeration(n, k, rng):
     assert found.inclusion.sum() == pytest.approx(k) and found.inclusion_mcse.max() < 0.005
     assert (np.abs(found.inclusion - inclusion) < 4.5 * found.inclusion_mcse).all()
     exact = found.subsets.members.map(probabilities.get)
+    assert found.subsets.probability_mcse.max() < 0.01
     assert ((found.subsets.probability - exact).abs() < 4.5 * found.subsets.probability_mcse).all()
     assert max(probabilities, key=probabilities.get) in list(found.subsets.members)
 

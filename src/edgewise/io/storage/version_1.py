@@ -17,7 +17,7 @@ import pandas as pd
 from edgewise.data.table import Table
 from edgewise.data.variable import Variable
 from edgewise.io.storage.model import prior_class
-from edgewise.model.priors.stated import Priors
+from edgewise.model.priors.stated import Bernoulli, Priors
 from edgewise.model.spec import Scales, Spec
 from edgewise.sampling.normaliser.checks import Checks
 from edgewise.sampling.run.draws import Draws, Evidence
@@ -51,8 +51,15 @@ def as_version_1_planned(planned: Run, saved: Run) -> Run:
     """What the same call meant to that release, as far as a checkpoint is told apart from another."""
     spec = planned.spec
     tables = tuple(replace(t, variables=tuple(replace(v, ranked=False) for v in t.variables)) for t in spec.tables)
-    spec = replace(spec, tables=tables, priors=replace(spec.priors, spread="marginal"))
+    edges = _default_edges(tables[0]) if spec.least_inclusion else spec.priors.edges  # only today's default sets it
+    spec = replace(spec, tables=tables, priors=replace(spec.priors, edges=edges, spread="marginal"))
     return replace(planned, spec=spec, settings=replace(planned.settings, warmup=saved.settings.warmup))
+
+
+def _default_edges(table: Table) -> Bernoulli:
+    size = len(table.variables)
+    few_rows = size > 10 and table.rows <= 1.5 * size
+    return Bernoulli(float(f"{max(table.rows / 8, 1) / (size - 1):.2g}") if few_rows else 0.5)
 
 
 def _unpack(packed: Any, pools: Mapping[str, np.ndarray]) -> Any:
