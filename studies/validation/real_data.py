@@ -21,7 +21,7 @@ POPULATIONS: dict[str, tuple[Any, int, int]] = {
     "schools": (slice(2, 11), 500, 100),
     "sachs": (slice(0, 11), 500, 100),
     "nhanes": ([*NHANES, "SleepHrsNight", "AlcoholYear"], 700, 60),
-    "anes96": (slice(0, 6), 500, 60),
+    "wine": (slice(0, 13), 178, 60),
 }
 EVERY_EDGE = {"graph": "full", "chains": 1, **QUIETLY}
 

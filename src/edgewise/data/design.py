@@ -33,10 +33,10 @@ class Design:
         if self.weight is not None:
             table = replace(table, weights=_weights(self.weight, positions))
             parts.append(f"weighted by {shown(self.weight.name)}")
-        if self.clusters:
-            table = replace(table, clusters=_codes("cluster", self.strata + self.clusters, positions))
         if self.strata:
             table = replace(table, strata=_codes("stratum", self.strata, positions))
+        if self.clusters:  # the same label in two strata is two clusters
+            table = replace(table, clusters=_codes("cluster", self.strata + self.clusters, positions))
         for codes, columns, noun in (
             (table.clusters, self.clusters, "clusters"),
             (table.strata, self.strata, "strata"),

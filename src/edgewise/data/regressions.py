@@ -48,7 +48,7 @@ class Regressions:
         """Of any rows, in arbitrary units."""
         return (scores - self.means) / self.sds @ self.precision
 
-    def jackknife_residuals(self, clusters: NDArray[np.int64]) -> Array:
+    def jackknife_residuals(self, clusters: NDArray[np.int64] | None) -> Array:
         """Residuals whose products, summed over a cluster, give the change from leaving that cluster out.
 
         The regressions bend towards a large cluster, so its plain residuals understate how much it moves them.
@@ -56,6 +56,8 @@ class Regressions:
         root = np.linalg.cholesky(self.precision)
         white = (self.scores - self.means) / self.sds @ root
         leverages = self.shares * (white**2).sum(axis=1)
+        if clusters is None:  # each row is its own
+            return (white * np.sqrt((1 - leverages.mean()) / np.maximum(1 - leverages, LEAST_LEFT))[:, None]) @ root.T
         for cluster in np.flatnonzero(np.bincount(clusters, leverages) > SLIGHT_LEVERAGE):
             rows = clusters == cluster
             _, spreads, axes = np.linalg.svd(white[rows] * np.sqrt(self.shares[rows, None]), full_matrices=False)

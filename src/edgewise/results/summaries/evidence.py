@@ -24,12 +24,15 @@ __all__ = ["MEASURABLE", "VERDICTS", "edge_table", "pair_table", "tail_shares"]
 
 VERDICTS = ("present", "absent", "undecided")
 MEASURABLE = 5.0  # as a log Bayes factor. Past this, the rarer state turns up too seldom for its share to be measured
+MANY_PAIRS = 3
 REASONS = {
     0: "",
     NEVER_VARY: "The two are never seen to vary together, as when one is asked only after one answer to the other. "
     "Fit the rows where both were asked, or join the two into one variable.",
     SHAPE: "They depend on each other in a shape that one weight cannot express, such as a U or categories in no "
     'order. Give one the type "nominal", cutting it into a few bands if it is continuous.',
+    MANY_PAIRS: "Among so many pairs, a Bayes factor this large often arises by chance, and the inclusion is not high "
+    "enough to rule that out. More rows would tell.",
 }
 
 
@@ -81,12 +84,18 @@ def pair_table(
     lower = np.where(pairs.signed, lower, np.maximum(lower, 0))
 
     log_factor, decisive = own.log_odds - own.prior_log_odds, math.log(threshold)
-    reasons = np.where(log_factor < -decisive, 0 if blind_spots is None else blind_spots, 0)
-    is_for, is_against = (
-        (log_factor > decisive) | (prior == 1),
-        (log_factor < -decisive) & (reasons == 0) | (prior == 0),
+    favoured, disfavoured = log_factor > decisive, log_factor < -decisive
+    reasons = np.select(
+        [disfavoured, favoured & (own.inclusion < spec.least_inclusion)],
+        [0 if blind_spots is None else blind_spots, MANY_PAIRS],
     )
-    borders = expit(np.add.outer([-decisive, decisive], own.prior_log_odds))  # where the verdict changes, as inclusion
+    is_for, is_against = favoured & (reasons == 0) | (prior == 1), disfavoured & (reasons == 0) | (prior == 0)
+    # Where the verdict changes, as inclusion. A pair in a blind spot is undecided on both sides of the lower border.
+    low, high = expit(np.add.outer([-decisive, decisive], own.prior_log_odds))
+    borders = np.array(
+        [low if blind_spots is None else np.where(blind_spots, np.nan, low), np.maximum(high, spec.least_inclusion)]
+    )
+    never_flipped = np.isin(estimates.inclusion[place], (0, 1)) & ~np.isnan(log_factor)
     return pd.DataFrame(
         {
             "source": names.take(pairs.source),
@@ -100,13 +109,13 @@ def pair_table(
             "inclusion_mcse": own.mcse,
             "log_bayes_factor": np.clip(log_factor, -MEASURABLE, MEASURABLE) if spec.bounds_factors else log_factor,
             "verdict": pd.Series(verdicts).array.take(np.select([is_for, is_against], [0, 1], 2)),
-            "fragile": (np.abs(own.inclusion - borders) < 2 * own.mcse).any(axis=0) & (reasons == 0),
+            "fragile": (np.abs(own.inclusion - borders) < 2 * own.mcse).any(axis=0),
             "ess": own.ess,
             "rhat": estimates.rhat[place],
             "standardized_lower": lower * standardizing,
             "standardized_upper": upper * standardizing,
             "signed": pairs.signed,
-            "bound": np.abs(log_factor) >= MEASURABLE,
+            "bound": (np.abs(log_factor) >= MEASURABLE) | never_flipped,
             "reason": pd.Series(REASONS).array.take(reasons),
         },
         copy=False,

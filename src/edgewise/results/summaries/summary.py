@@ -67,8 +67,8 @@ def describe_dispersion(spec: Spec) -> list[str]:
     if spec.dispersion == 1 and not spec.tables[0].design:
         return []
     sentence = (
-        f"Dispersion {spec.dispersion:.2f}: the data vary that many times as much as the model says, so they count as "
-        f"{spec.effective_rows:,.0f} effective rows. Intervals and Bayes factors allow for it."
+        f"Dispersion {spec.dispersion:.2f}, or {spec.effective_rows:,.0f} effective rows: the data vary that many "
+        "times as much as the model says. Intervals and Bayes factors allow for it."
     )
     return [_shorten(sentence, 2)]
 

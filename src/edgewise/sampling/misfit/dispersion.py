@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from edgewise.data.sampling_variance import ProductVariances, cluster_variances, row_variances, standardised
 from edgewise.data.table import Table
@@ -16,6 +17,9 @@ from edgewise.sampling.misfit.rough_fit import RoughFit
 # All of these affect answers.
 LEAST_DISPERSION = 1.04  # below this, or within `SURE` errors of 1, independent rows keep their exact posterior
 SURE = 2.0
+FALSE_ALARM = 0.05  # of the same for single pairs, over all of them
+MOST_DILUTION = 2.5
+MOST_SHRINKING = 1.5  # of one pair's ratio, in its standard errors
 HARMLESS_LEFTOVER = 1.5  # while no pair of independent rows is further than this above the mean, one power serves
 FEWEST_FOR_FACTORS = 6  # variables, to tell which of them the design effects follow
 T_WIDENING = 1.2  # a 95% t interval's variance exceeds the Normal's by about this times its estimate's squared error
@@ -39,19 +43,18 @@ class Influence:
         spans = table.spans[: len(table.nodes)]
         scores = np.concatenate([np.arange(span.start, span.stop) for span in spans])
         self.firsts = np.cumsum([0, *(variable.width for variable in table.nodes[:-1])])
-        self.residuals = standardised(rough.regressions.residuals(rough.scores)[:, scores], table.row_weights)
+        plain, weights = rough.regressions.residuals(rough.scores)[:, scores], table.row_weights
+        self.plain = standardised(plain, weights)  # tells whether there is dispersion, and the jackknife's how much
+        self.residuals = standardised(rough.regressions.jackknife_residuals(table.clusters)[:, scores], weights, plain)
+        self.noise: Vector | float = 0.0  # the squared relative error of `expected`
         if len(rough.coding.head) == 0:  # Isserlis's theorem
-            expected = 1 + (self.residuals.T @ (self.residuals * table.row_weights[:, None]) / table.rows) ** 2
+            expected = 1 + (self.plain.T @ (self.plain * weights[:, None]) / table.rows) ** 2
         else:
             simulated = rough.regressions.residuals(rough.simulate())[:, scores]
             ones = np.ones(len(simulated))
-            expected = row_variances(standardised(simulated, ones), ones).by_pair
-        if table.clusters is not None:
-            plain, corrected = (
-                rough.regressions.residuals(rough.scores),
-                rough.regressions.jackknife_residuals(table.clusters),
-            )
-            self.residuals = standardised(corrected, table.row_weights, like=plain)[:, scores]
+            variances = row_variances(standardised(simulated, ones), ones)
+            expected, self.noise = variances.by_pair, self.by_pair(variances.noise)
+        self.known = self.by_pair(np.outer(rough.known[scores], rough.known[scores]))
         self.expected = np.maximum(self.by_pair(expected), 1e-3)
 
     def by_pair(self, by_scores: Matrix) -> Vector:
@@ -63,21 +66,32 @@ class Influence:
 
 def design_effects(influence: Influence) -> DesignEffects:
     table, residuals = influence.table, influence.residuals
+    is_plain = table.weights is None and table.clusters is None
+    if is_plain and not _is_dispersed(influence, row_variances(influence.plain, table.row_weights)):
+        return DesignEffects(1.0)
     if table.clusters is None and table.strata is None:
         variances = row_variances(residuals, table.row_weights)
     else:
         variances = cluster_variances(residuals, table.row_weights, *_units([table]), np.zeros(table.rows, np.int64))
-    mean = influence.by_pair(variances.by_pair).sum() / influence.expected.sum()
-    is_plain = table.weights is None and table.clusters is None
-    if is_plain and not (mean > LEAST_DISPERSION and np.log(mean) > SURE * variances.relative_error):
-        return DesignEffects(1.0)
     effects = _smoothed(influence, variances, influence.expected)
-    mean = float(effects.mean())
-    if is_plain:
-        return DesignEffects(
-            max(mean, 1.0), np.maximum(effects, 1) if effects.max() > HARMLESS_LEFTOVER * mean else None
-        )
-    return DesignEffects(max(mean, 1.0), effects)
+    # Redrawn cells follow the model. That dilutes the excess here, and again in the sampler, whose redrawing is not
+    # tempered. Unequal weights alone make no such excess.
+    dilution = np.minimum((2 - influence.known) / np.maximum(influence.known, 0.1), MOST_DILUTION)
+    effects += (dilution - 1) * np.maximum(effects - np.mean(table.row_weights**2), 0)
+    mean = max(float(effects.mean()), 1.0)
+    if not is_plain:
+        return DesignEffects(mean, effects)
+    return DesignEffects(mean, np.maximum(effects, 1) if effects.max() > HARMLESS_LEFTOVER * mean else None)
+
+
+def _is_dispersed(influence: Influence, variances: ProductVariances) -> bool:
+    """Whether the pairs on average, or any one of them, vary more than chance explains."""
+    observed, expected = influence.by_pair(variances.by_pair), influence.expected
+    mean, errors = observed.sum() / expected.sum(), np.sqrt(influence.by_pair(variances.noise) + influence.noise)
+    if mean > LEAST_DISPERSION and np.log(mean) > SURE * variances.relative_error:
+        return True
+    least = np.maximum(np.exp(-ndtri(FALSE_ALARM / len(observed)) * errors), HARMLESS_LEFTOVER)
+    return bool((observed > least * expected).any())
 
 
 def difference_effects(influences: Sequence[Influence], own: Sequence[DesignEffects]) -> Vector:
@@ -119,7 +133,8 @@ def _smoothed(influence: Influence, variances: ProductVariances, expected: Vecto
     real = max(np.mean((raw / pattern - 1) ** 2) - noise, 0)
     kept = real / (real + noise)
     squared_error = max(noise * (kept + (1 - kept) ** 2 * fitted_share), variances.relative_error**2)
-    return np.maximum(pattern + kept * (raw - pattern), 0.1 * overall) * (1 + T_WIDENING * squared_error)
+    least = np.maximum(raw * np.exp(-MOST_SHRINKING * np.sqrt(influence.by_pair(variances.noise))), 0.1 * overall)
+    return np.maximum(pattern + kept * (raw - pattern), least) * (1 + T_WIDENING * squared_error)
 
 
 def _constant_plus_product(by_pair: Vector, size: int) -> Vector:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgewise.data.regressions import Regressions
+from edgewise.data.sampling_variance import standardised
 from edgewise.data.table import Table
 from edgewise.kernels.structs import Matrix
 from edgewise.model.conditionals import category_shares, conditional_moments, rest_scores
@@ -27,14 +28,20 @@ class RoughFit:
         start = starting_rows(table, coding)
         self.scores = start.scores[np.argsort(start.positions)]
         self.network = self._network()
+        self.known = np.ones(self.scores.shape[1])  # by score, the share of its residual that the data settle
         if start.incomplete:
             data = make_data(table, coding, start)
             for _ in range(FILLING_ROUNDS):
+                before = self.scores.copy()
                 for _ in range(FILLING_SWEEPS):
                     impute(self.network, data, self.rng)
                 self.scores[start.positions[: start.incomplete]] = np.hstack([data.x[:, :-1], data.y])
                 self.regressions = Regressions(self.scores, table.row_weights)
                 self.network = self._network()
+            one, other = (
+                standardised(self.regressions.residuals(own), table.row_weights) for own in (before, self.scores)
+            )
+            self.known = self.regressions.shares @ (one * other)
 
     def _network(self) -> Network:
         """A regression's slope over its residual variance is a weight: exactly so if all variables are Normal."""
