@@ -7,14 +7,17 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import bridge
 from oracles.model import Model
+from oracles.partitions import Partitioned, patterns
 
 import edgewise as ew
 from edgewise.api.arguments import make_spec
 from edgewise.data.load import load_groups, load_table
+from edgewise.io.storage import version_1
 from edgewise.model.density import change, evaluate, flip, move, settle, trial
 from edgewise.model.discrete.normaliser import all_states
 from edgewise.model.gradient import gradient
-from edgewise.model.model import assign_all, make_model
+from edgewise.model.model import assign_all, is_active, make_model
+from edgewise.model.partition import make_pair_weights, read_weights, write_weights
 from edgewise.sampling.adaptation.guide import make_guide
 from edgewise.sampling.moves.dynamics import log_density, make_dynamics, read_position
 from edgewise.sampling.run.chain import POWERS
@@ -59,6 +62,8 @@ class Engine:
         if oracle.groups > 1:
             tables = load_groups(bridge.frame(oracle), "group", types=types)
             spec = make_spec(tables.values(), priors, True, differences=oracle.differences, groups=tuple(tables))
+            if not isinstance(oracle, Partitioned):  # the model that a file of format version 1 goes on under
+                spec = replace(spec, partitioned=False, fitted_scales=version_1._scales(spec.tables))
         else:
             spec = make_spec([load_table(bridge.frame(oracle), types=types)], priors, oracle.standardize)
         self.model = make_model(spec, POWERS[oracle.likelihood])
@@ -179,6 +184,38 @@ def test_a_run_of_trials_agrees_with_fresh_evaluation(engine, rng):
         settle(model, keep)
         assert (model.parameters == kept).all()
         assert (model.present[oracle.ends] == graph).all()
+
+
+@pytest.mark.parametrize(
+    "oracle",
+    [
+        Partitioned((2, 3, 4), samples=(None,) * 3),
+        Partitioned(q=3, samples=(None,) * 2, priors=PRIORS["cauchy"], differences=ew.Cauchy(0.4)),
+        Partitioned((2, 5), 2, samples=(None,) * 3, priors=PRIORS["beta-prime"], likelihood="tempered"),
+    ],
+)
+def test_groups_in_sets_have_the_oracles_trials_and_gradient(oracle, rng):
+    engine = Engine(oracle, rng)
+    model, oracle, choices = engine.model, engine.oracle, list(patterns(oracle.groups))
+    weights, structure = make_pair_weights(model.layout), [(0,) * oracle.groups] * oracle.pairs
+    evaluate(model)
+    for pair in rng.integers(oracle.pairs, size=30):
+        before, proposed = oracle.log_density(model.parameters, structure), structure.copy()
+        proposed[pair] = choices[rng.integers(len(choices))]
+        read_weights(weights, model, pair)
+        weights.values[0] = np.append(0, rng.uniform(-0.1, 0.1, oracle.groups))[list(proposed[pair])]
+        write_weights(weights, model)
+        assert_allclose(oracle.weights(model.parameters)[pair], weights.values[0], atol=1e-15)
+        expected = oracle.log_density(model.parameters, proposed) - before
+        assert trial(model) == pytest.approx(expected, abs=engine.rounding)
+        settle(model, keep := bool(rng.random() < 0.7))
+        structure = proposed if keep else structure
+    assert model.present[oracle.ends].tolist() == [len(set(labels)) > 1 for labels in structure]
+    slots = np.flatnonzero([is_active(model, slot) for slot in range(oracle.slots)])
+    slopes, steps = np.zeros(len(slots)), 1e-5 * np.eye(oracle.slots)[slots]
+    gradient(model, slots, slopes, True)
+    ahead, behind = oracle.log_density(model.parameters + np.array([steps, -steps]), structure)
+    assert_allclose(slopes, (ahead - behind) / 2e-5, rtol=1e-6, atol=1e-5)
 
 
 def test_a_trial_outside_the_positive_definite_matrices_is_refused_and_undone(rng):

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 from scipy import stats
-from scipy.special import logit, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from .simulation import acceptance, propose
 
@@ -37,7 +37,6 @@ class Enumeration:
     normalisers: np.ndarray
     log_evidence: np.ndarray  # batches × graphs, not yet divided by Z(G)
     moments: np.ndarray  # 2 × batches × graphs × pairs: of each weight, or of the last group's less the first's
-    without_edges: np.ndarray  # parameter vectors from the posterior under the first graph, which is empty
 
     def prior(self, stated, hierarchical):
         """`stated` is π(G), up to a constant."""
@@ -55,17 +54,6 @@ class Enumeration:
         inclusion, prior = posterior @ self.graphs, self.prior(stated, hierarchical) @ self.graphs
         return {"inclusion": inclusion, "prior": prior, "weight": mean, "weight_sd": np.sqrt(square - mean**2)}
 
-    def log_any_difference(self, model, stated, rng, draws=200):
-        """Batches × networks: the log Bayes factor, with the prior odds given each of `without_edges`."""
-        factors = []
-        for network in self.without_edges:
-            vectors = propose(model, BATCHES * draws, rng)
-            vectors[:, : model.first_gated] = network[: model.first_gated]
-            room = np.array([acceptance(model, vectors * model.active(graph)) for graph in self.graphs])
-            masses = stated * room.reshape(len(room), BATCHES, draws).mean(axis=2).T
-            factors.append(logit(masses[:, 0] / masses.sum(axis=1)) - logit(self.posterior(stated, False)[:, 0]))
-        return np.transpose(factors)
-
 
 def enumerate_graphs(model, rng, draws=300):
     graphs = all_graphs(model.pairs)
@@ -75,15 +63,11 @@ def enumerate_graphs(model, rng, draws=300):
         integrand = _Integrand(model, graph)
         mode, covariance = _laplace(integrand, np.zeros(integrand.active.sum()))
         points, log_weights = _importance_sample(integrand, mode, covariance, BATCHES * draws, rng)
-        if not graph.any():
-            without_edges = integrand.vectors(rng.choice(points, 8, p=softmax(log_weights)))
         log_weights = log_weights.reshape(BATCHES, draws)
         values = (model.gated(integrand.vectors(points)) @ loading).reshape(BATCHES, draws, -1)
         log_evidence.append(logsumexp(log_weights, axis=1))
         moments.append(np.einsum("bd,mbdp->mbp", softmax(log_weights, axis=1), [values, values**2]))
-    return Enumeration(
-        graphs, normalisers(model, rng), np.transpose(log_evidence), np.stack(moments, axis=2), without_edges
-    )
+    return Enumeration(graphs, normalisers(model, rng), np.transpose(log_evidence), np.stack(moments, axis=2))
 
 
 class _Integrand:

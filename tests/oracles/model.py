@@ -126,6 +126,11 @@ class Model:
         value = slabs.sum(axis=-1) @ np.asarray(graph, float)
         if self.groups > 1:
             value += log_pdf(self.priors.weights, self.shared(vector) / self.slab_scales).sum(axis=-1)
+        return value + self.log_groups(vector)
+
+    def log_groups(self, vector):
+        """Each group's likelihood, and the prior of what is its own."""
+        value = 0.0
         for group in range(self.groups):
             network = self.network(vector, group)
             value += self._log_own_prior(vector, group, network)

@@ -1,22 +1,27 @@
-"""`compare`, against a sum over every pattern of differences and on groups whose differences are known."""
+"""`compare`, against a sum over every way to share the weights, and on groups whose differences are known."""
 
 from dataclasses import replace
+from math import comb
 
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from oracles import bridge
 from oracles.agreement import assert_matches_oracle, assert_same_posterior, assert_within
-from oracles.enumeration import enumerate_graphs, mean_and_error
+from oracles.enumeration import mean_and_error
 from oracles.model import Model
-from oracles.simulation import chain, simulate
+from oracles.partitions import Partitioned, enumerate_structures
+from oracles.simulation import chain, planted, simulate
 from scipy.special import beta, expit, logit
 
 import edgewise as ew
 from edgewise.api.arguments import make_settings, make_spec
+from edgewise.api.functions import DEFAULT_DIFFERENCES
 from edgewise.data.load import empty_table
+from edgewise.sampling.graph_prior import empty_graph
 from edgewise.sampling.run.runner import RunOptions, sample
 
-KINDS = {"ordinal": Model((2, 3, 2)), "gaussian": Model(q=3), "mixed": Model((3,), 2)}
 SIX = {"ordinal": Model((2, 3, 4, 3, 2, 3)), "gaussian": Model(q=6), "mixed": Model((2, 3, 4), 3)}
 
 
@@ -26,70 +31,175 @@ def groups(model, rng, weights, rows):
     return replace(model, samples=tuple(simulate(*own, rng) for own in zip(networks, rows, strict=True)))
 
 
-def assert_comparison_matches(comparison, model, exact, stated, rng):
-    table, columns = comparison.differences(), exact.edges(stated, False)
-    table = table[table.contrast == f"{comparison.groups[-1]} - {comparison.groups[0]}"]
-    assert_matches_oracle(table, columns)
-    prior, error = mean_and_error(columns["prior"])
-    assert_within(expit(logit(table.inclusion) - table.log_bayes_factor), prior, np.hypot(error, 0.003))
-    factors = exact.log_any_difference(model, stated, rng)
-    truth, error = mean_and_error(-np.log(np.exp(-factors).mean(axis=1)))
-    error = np.hypot(error, factors.mean(axis=0).std() * (1 / 4 + 1 / 8) ** 0.5)  # each side draws a few networks
-    # "No difference" is counted where it was drawn 200 times. Elsewhere it is integrated, with an SD of 0.4 over seeds.
-    visits = sum(np.count_nonzero(own.draws.counts == 0) for own in comparison.run.chains)
-    assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 200**-0.5 if visits >= 200 else 0.4))
+def prior_of(table):
+    return expit(logit(table.inclusion) - table.log_bayes_factor)
 
 
-@pytest.mark.parametrize("second_weight", [0.15, -0.25], ids=["alike", "unlike"])
-@pytest.mark.parametrize("kind", KINDS)
-def test_two_tiny_groups_match_enumeration(kind, second_weight, rng):
-    model = groups(KINDS[kind], rng, (0.15, second_weight), (70, 30))
-    exact = enumerate_graphs(model, rng)
-    assert_comparison_matches(bridge.fit(model, draws=2000), model, exact, 1, rng)
-    assert_comparison_matches(bridge.fit(model, draws=5000, sampler="metropolis"), model, exact, 1, rng)
-    counts, priors = exact.graphs.sum(axis=1), ew.Priors(edges=ew.BetaBernoulli(1, 2))
-    learned = bridge.fit(model, draws=2000, priors=priors)
-    assert_comparison_matches(learned, model, exact, beta(1 + counts, 5 - counts), rng)
+def assert_comparison_matches(comparison, exact, stated):
+    table = comparison.differences()
+    last = table[table.contrast == f"{comparison.groups[-1]} - {comparison.groups[0]}"]
+    for quantity, own in [(-1, last), *enumerate(comparison.group(name).edges() for name in comparison.groups)]:
+        columns = exact.edges(stated, quantity)
+        is_open = columns["prior"] > 0
+        assert (own.inclusion[~is_open] == 0).all()
+        own, columns = own[is_open], {name: values[..., is_open] for name, values in columns.items()}
+        assert_matches_oracle(own, columns)
+        # A count has half a draw added to each side, which moves the odds a little.
+        assert_within(
+            prior_of(own).where(own.inclusion.between(0.02, 0.98), columns["prior"]), columns["prior"], 0, 0.003
+        )
 
 
-@pytest.mark.parametrize("kind", ["ordinal", "gaussian"])
-def test_three_tiny_groups_match_enumeration(kind, rng):
-    model = groups(KINDS[kind], rng, (0.2, 0.2, -0.1), (60, 30, 40))
-    assert_comparison_matches(bridge.fit(model, draws=2000), model, enumerate_graphs(model, rng, draws=600), 1, rng)
+def assert_overall_factor_matches(comparison, exact, stated, monkeypatch):
+    truth, error = mean_and_error(exact.log_any_difference(stated))
+    # The integral over handicaps has an SD of 0.2 over seeds, and a count of 200 visits a smaller one.
+    assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 0.2))
+    with monkeypatch.context() as patch:
+        patch.setattr(empty_graph, "ENOUGH_VISITS", np.inf)
+        assert_within(empty_graph.log_any_difference(comparison.run), truth, np.hypot(error, 0.2))
 
 
-@pytest.mark.parametrize("count", [2, 3])
-@pytest.mark.parametrize("kind", KINDS)
-def test_with_no_data_the_prior_comes_back(kind, count):
-    tables, names = [empty_table(bridge.types(KINDS[kind]))] * count, tuple("abc"[:count])
-    spec = make_spec(tables, ew.Priors(edges=0.3), True, differences=ew.Normal(0.5), groups=names)
+@pytest.mark.parametrize("model", [Partitioned((2, 3, 2)), Partitioned(q=3), Partitioned((3,), 2)], ids=list(SIX))
+def test_two_tiny_groups_match_enumeration(model, rng, monkeypatch):
+    model = groups(model, rng, (0.2, -0.1), (70, 30))
+    exact, names = enumerate_structures(model, (0, 2), rng), list(bridge.types(model))
+    priors = ew.Priors(edges=pd.DataFrame([[0, 0.5, 0], [0.5, 0, 0.2], [0, 0.2, 0]], names, names))
+    stated = np.where(exact.differs, [0.5, 0, 0.2], [0.5, 1, 0.8]).prod(axis=1)
+    assert_comparison_matches(bridge.fit(model, draws=4000, priors=priors, sampler="metropolis"), exact, stated)
+    comparison = bridge.fit(model, draws=2000, priors=priors)
+    assert_comparison_matches(comparison, exact, stated)
+    assert_overall_factor_matches(comparison, exact, stated, monkeypatch)
+
+
+def test_priors_that_tie_the_pairs_together_match_enumeration(rng, monkeypatch):
+    model = groups(Partitioned(q=3, differences=ew.Cauchy(0.7)), rng, (0.2, -0.1), (30, 60))
+    exact = enumerate_structures(model, range(3), rng)
+    counts = exact.differs.sum(axis=1)
+    learned = bridge.fit(model, draws=2000, priors=ew.Priors(edges=ew.BetaBernoulli(1, 2)))
+    assert_comparison_matches(learned, exact, beta(1 + counts, 5 - counts))
+    assert_overall_factor_matches(learned, exact, beta(1 + counts, 5 - counts), monkeypatch)
+    assert_comparison_matches(
+        bridge.fit(model, draws=2000, priors=ew.Priors(edges=ew.FixedCount(1))), exact, counts == 1
+    )
+
+
+@pytest.mark.parametrize("model", [Partitioned((3, 2)), Partitioned(q=2)], ids=["ordinal", "gaussian"])
+def test_four_tiny_groups_match_enumeration(model, rng, monkeypatch):
+    model = groups(model, rng, (0.25, 0.25, 0, -0.1), (60, 30, 40, 20))
+    exact, comparison = enumerate_structures(model, [0], rng), bridge.fit(model, draws=3000)
+    assert_comparison_matches(comparison, exact, np.ones(len(exact.labels)))
+    assert_overall_factor_matches(comparison, exact, np.ones(len(exact.labels)), monkeypatch)
+
+
+def without_data(count, priors, draws):
+    types = {"x": ew.Ordinal(range(2)), "n": ew.Nominal(["a", "b", "c"]), "y": "continuous", "z": "continuous"}
+    names = tuple(map(str, range(count)))
+    spec = make_spec([empty_table(types)] * count, priors, True, differences=ew.Normal(0.5), groups=names)
     settings = make_settings(spec, "auto", "auto", "auto", chains=4, warmup=None, seed=1)
-    table = ew.Comparison(sample(spec, settings, 1000, RunOptions(jobs=1, progress=False))).differences()
-    gaps = table.log_bayes_factor * table.inclusion * (1 - table.inclusion)
-    assert_within(gaps, 0, np.hypot(table.inclusion_mcse, 0.003))
-    uncut = table[table.source.str.startswith("x")]  # positive definiteness does not reach these pairs
-    if len(uncut):
-        assert_within(uncut.inclusion, 0.3, uncut.inclusion_mcse, 1e-3)
-        # A spike and slab of these proportions has kurtosis 10, so an SD has a relative error of 1.5 / √draws.
-        assert_within(uncut.weight_sd / (0.5 * 0.3**0.5), 1, 1.5 / np.sqrt(uncut.ess))
+    return ew.Comparison(sample(spec, settings, draws, RunOptions(jobs=1, progress=False)))
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_with_no_data_the_prior_comes_back(count):
+    comparison = without_data(count, ew.Priors(edges=0.3), 1000)
+    pairs, differences = comparison.departures(), comparison.differences()
+    assert_within(pairs.inclusion, 0.3, pairs.inclusion_mcse)
+    for table in (differences, comparison.group(0).edges(), comparison.group(count - 1).edges()):
+        assert_within(table.inclusion, prior_of(table), table.inclusion_mcse)
+    # Two groups that differ do so by the slab. A spike and slab has kurtosis 3 / inclusion, whence the SD's error.
+    last = differences[(differences.source == "y") & (differences.target == "z")]
+    error = np.sqrt((3 / last.inclusion - 1) / 4 / last.ess)
+    assert_within(last.weight_sd / (0.5 * 0.6**2 * np.sqrt(prior_of(last))), 1, error)
+
+
+def test_with_no_data_the_block_model_finds_no_evidence_of_any_difference():
+    comparison = without_data(2, ew.Priors(edges=ew.StochasticBlock(within_b=3, between_a=2)), 1000)
+    visits = sum(np.count_nonzero(chain.draws.counts == 0) for chain in comparison.run.chains)
+    assert_within(comparison.log_bayes_factor, 0, np.sqrt(5 / visits))  # about five visits come at a time
 
 
 def test_renaming_and_reordering_groups_changes_only_signs(rng):
-    data = bridge.frame(groups(SIX["mixed"], rng, (0.2, 0.05), (150, 80)))
-    renamed = data.assign(group=data.group.map({"g0": "z", "g1": "a"}))[::-1]
-    first, second = (ew.compare(own, "group", draws=1000, seed=1, **bridge.QUIETLY) for own in (data, renamed))
-    assert (first.groups, second.groups) == (("g0", "g1"), ("a", "z"))
-    assert_same_posterior(first.differences(), second.differences().assign(weight=lambda table: -table.weight))
+    data = bridge.frame(groups(SIX["mixed"], rng, (0.2, 0.05, 0.2), (150, 80, 80)))
+    renamed = data.assign(group=data.group.map({"g0": "z", "g1": "a", "g2": "m"}))[::-1]
+    first, second = (ew.compare(own, "group", draws=500, seed=1, **bridge.QUIETLY) for own in (data, renamed))
+    assert (first.groups, second.groups) == (("g0", "g1", "g2"), ("a", "m", "z"))
+    turned = second.differences().query("contrast == 'z - a'").assign(weight=lambda table: -table.weight)
+    assert_same_posterior(first.differences().query("contrast == 'g1 - g0'"), turned)
     assert_same_posterior(first.group("g0").edges(), second.group("z").edges())
 
 
-def test_among_three_groups_the_odd_one_is_found(rng):
-    comparison = bridge.fit(groups(KINDS["mixed"], rng, (0.2, -0.2, 0.2), (500, 500, 500)), draws=300)
-    table = comparison.differences().set_index(["source", "target", "contrast"]).sort_index()
-    assert table.verdict["x0", "y0"].eq("different").all()
-    assert not table.verdict["x0", "y1"].eq("different").any()
-    weights = table.loc[[("x0", "y0", contrast) for contrast in ("g1 - g0", "g2 - g0", "g2 - g1")]]
-    assert_within(weights.weight, [-0.4, 0, 0.4], weights.weight_sd)
+@pytest.fixture(scope="module")
+def six_groups():
+    """On x0 – y0 one group has the opposite sign. On y0 – y1 two lack the edge. On y1 – y2 one alone has it."""
+    rng, samples = np.random.default_rng(0), []
+    for group in range(6):
+        edges = {
+            (0, 1): -0.25 if group == 2 else 0.25,
+            (1, 2): 0.2 * (group < 4),
+            (2, 3): 0.25 * (group == 1),
+            (0, 3): 0.2,
+        }
+        samples.append(simulate(planted((3,), 3, edges), 1500, rng))
+    return bridge.fit(Model((3,), 3, tuple(samples)), draws=200)
+
+
+def test_the_groups_that_depart_are_named(six_groups):
+    named = six_groups.departures().query("verdict == 'different'")
+    assert named[["source", "target", "groups", "reading"]].to_numpy().tolist() == [
+        ["x0", "y0", "g2", "of the opposite sign in g2"],
+        ["y0", "y1", "g4, g5", "absent in g4, g5"],
+        ["y1", "y2", "g1", "present only in g1"],
+    ]
+    assert six_groups.log_bayes_factor == empty_graph.LOG_FACTOR_BOUND and six_groups.contrasts.is_bound
+
+
+def test_only_groups_with_unequal_weights_are_different(six_groups):
+    table = six_groups.differences().query("source == 'y0' and target == 'y1'").set_index("contrast")
+    apart = [f"g{later} - g{earlier}" for earlier in range(4) for later in (4, 5)]
+    assert len(table) == comb(6, 2) and table.index[table.verdict == "different"].tolist() == apart
+    assert_within(table.standardized[apart], -0.4, 2 * table.weight_sd[apart])
+
+
+def test_each_group_has_a_network_with_verdicts(six_groups):
+    present = {
+        name: {tuple(pair) for pair in six_groups.group(name).edges().query("verdict == 'present'").to_numpy()[:, :2]}
+        for name in ("g1", "g5")
+    }
+    assert present["g5"] == {("x0", "y0"), ("x0", "y2")}
+    assert present["g1"] == present["g5"] | {("y0", "y1"), ("y1", "y2")}
+    group = six_groups.group("g1")
+    precision, partial = group.precision(), group.partial_correlations()
+    assert partial.loc["y1", "y2"] == pytest.approx(group.matrix("standardized").loc["y1", "y2"])
+    assert partial.loc["y1", "y2"] == pytest.approx(-precision.iloc[1, 2] / np.sqrt(np.diag(precision)[1:].prod()))
+
+
+def test_every_difference_is_that_of_the_groups_own_figures(rng):
+    data = bridge.frame(groups(SIX["mixed"], rng, (0.2, 0.05, -0.1), (300, 100, 100)))
+    data.loc[::7, "y1"] = data.loc[::9, "x0"] = np.nan
+    data["y2"] += data.y0 * (data.group == "g1")
+    comparison = ew.compare(data, "group", types={"x2": "nominal"}, draws=100, seed=1, **bridge.QUIETLY)
+    earlier, later = comparison.group("g0"), comparison.group("g2")
+    differences, strength, main = (
+        table[table.contrast == "g2 - g0"]
+        for table in (comparison.differences(), comparison.strength(), comparison.main_differences())
+    )
+    for column in ("weight", "standardized"):
+        assert_allclose(differences[column], later.edges()[column] - earlier.edges()[column])
+    drawn = comparison.to_datatree().posterior["difference"].sel(contrast="g2 - g0").mean(["chain", "draw"])
+    assert_allclose(differences.weight, drawn, atol=1e-12)
+    assert_allclose(strength.difference, (later.nodes().strength - earlier.nodes().strength).sum() / 2)
+    assert_allclose(
+        main.difference, later.nodes(main_effects=True).estimate - earlier.nodes(main_effects=True).estimate
+    )
+    assert strength.reading.item().endswith("weaker in g2")
+
+
+def test_a_covariate_may_act_otherwise_in_each_group(rng):
+    data = bridge.frame(groups(Model(q=3), rng, (0.15,) * 3, (500,) * 3)).assign(age=rng.normal(size=1500))
+    data[["y0", "y2"]] += (data.age * data.group.map({"g0": 1, "g1": -1, "g2": 0})).to_numpy()[:, None]
+    comparison = ew.compare(data, "group", adjust=["age"], draws=200, seed=1, **bridge.QUIETLY)
+    assert len(comparison.departures()) == 3 and not comparison.departures().verdict.eq("different").any()
+    assert comparison.log_bayes_factor < 0
 
 
 @pytest.mark.parametrize("kind", SIX)
@@ -101,23 +211,25 @@ def test_groups_that_differ_only_in_level_and_scale_are_the_same(kind, rng):
     )
     other = simulate(raised, 1500, rng)
     other[:, model.p :] = other[:, model.p :] * rng.uniform(0.2, 20, model.q) + 100
-    comparison = bridge.fit(replace(model, samples=(simulate(network, 1500, rng), other)), draws=300)
+    samples = simulate(network, 1500, rng), other
+    comparison = bridge.fit(replace(model, samples=samples, differences=DEFAULT_DIFFERENCES), draws=300)
     verdicts = comparison.differences().verdict
     assert not verdicts.eq("different").any()
     assert verdicts.eq("same").mean() > 0.5
     assert comparison.log_bayes_factor < 0
 
 
-def test_small_groups_of_many_continuous_variables_are_not_said_to_differ(rng):
-    comparison = bridge.fit(groups(Model(q=24), rng, (0.1, 0.1), (50, 50)), draws=100)
+@pytest.mark.parametrize(("size", "count"), [(24, 2), (4, 15)])
+def test_small_groups_from_one_population_are_not_said_to_differ(size, count, rng):
+    comparison = bridge.fit(groups(Model(q=size), rng, [0.1] * count, [50] * count), draws=100, chains=2)
     assert comparison.log_bayes_factor < 0
 
 
 @pytest.mark.parametrize("kind", SIX)
 def test_9000_rows_against_50(kind, rng):
-    comparison = bridge.fit(groups(SIX[kind], rng, (0.15, 0.15), (9000, 50)), draws=500)
+    model = SIX[kind]
+    comparison = bridge.fit(groups(model, rng, (0.15, 0.15), (9000, 50)))
     assert comparison.problems == []
     assert not comparison.differences().verdict.eq("different").any()
-    large = comparison.group("g0")
-    truth = bridge.in_scores_of(large, chain(SIX[kind].categories, SIX[kind].q, 0.15)).edge_weights
-    assert_within(large.edges().weight, truth, large.edges().weight_sd)
+    large = comparison.group("g0").edges()  # the network's precision diagonal is 1, so its weights are as shared
+    assert_within(large.weight, chain(model.categories, model.q, 0.15).edge_weights, large.weight_sd, 1e-4)

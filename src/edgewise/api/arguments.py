@@ -88,6 +88,7 @@ def make_spec(
         groups,
         bounds_factors=True,
         least_inclusion=least_inclusion,
+        partitioned=bool(groups),
     )
     if isinstance(edges, FixedCount) and edges.k > pairs:
         raise DataError(f"FixedCount({edges.k}) asks for more edges than the {pairs} pairs.")

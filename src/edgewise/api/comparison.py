@@ -10,11 +10,15 @@ import numpy as np
 import pandas as pd
 
 from edgewise.api.fit import Derived, Fit, Sampled
+from edgewise.data.scales import with_high_labels
 from edgewise.data.wording import printable
 from edgewise.errors import DataError, unknown
 from edgewise.results.comparison.contrasts import VERDICTS, Contrasts
+from edgewise.results.comparison.departures import departures
 from edgewise.results.summaries.diagnostics import problems
+from edgewise.results.summaries.evidence import VERDICTS as EDGE_VERDICTS
 from edgewise.results.summaries.summary import describe_pairs, describe_run, describe_table, log_factor_text
+from edgewise.sampling.diagnostics.estimates import Estimates, least_settled
 from edgewise.sampling.run.state import Run
 
 if TYPE_CHECKING:
@@ -49,27 +53,73 @@ class Comparison(Sampled):
     @property
     def problems(self) -> list[str]:
         """Reasons not to trust this run, if there are any."""
-        return problems(self.run, self.contrasts.estimates[1, 0])
+        return problems(self.run, least_settled(self._estimates))
+
+    @property
+    def _estimates(self) -> list[Estimates]:
+        return [self.contrasts.estimates, *(group.estimates for group in self.contrasts.groups)]
 
     @property
     def log_bayes_factor(self) -> float:
-        """For any difference in a weight, against none at all."""
+        """For any difference in a weight, against none at all. One beyond ±20 is given as that bound."""
         return self.contrasts.log_bayes_factor
 
     def differences(self, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
-        """The columns of `Fit.edges` for each pair's difference, and in `contrast` which group is taken from which."""
-        return self.contrasts.differences(threshold, level)
+        """A row for each pair and each two groups, with the columns of `Fit.edges` for the difference in its weight.
+
+        `contrast` says which group is taken from which, and `reading` says in words what the sign means.
+
+        Args:
+            threshold: The Bayes factor, either way, that decides a verdict.
+            level: The probability that each interval holds.
+
+        Example:
+            >>> comparison.differences().query("verdict == 'different'")[["source", "target", "reading"]]
+        """
+        return with_high_labels(self.contrasts.differences(threshold, level), self.run.spec.tables[0].nodes)
+
+    def departures(self, threshold: float = 10) -> pd.DataFrame:
+        """A row for each pair: whether any groups differ on it, and which depart from a `reference` among the rest.
+
+        Args:
+            threshold: The Bayes factor, either way, that decides a verdict.
+
+        Example:
+            >>> comparison.departures()[["source", "target", "verdict", "groups", "reading"]]
+        """
+        return with_high_labels(departures(self.contrasts, threshold), self.run.spec.tables[0].nodes)
 
     def strength(self, level: float = 0.95) -> pd.DataFrame:
-        """The difference in total strength, the sum of absolute standardized weights."""
+        """For each two groups, the difference in total strength: the sum of absolute standardized weights.
+
+        Args:
+            level: The probability that each interval holds.
+
+        Example:
+            >>> comparison.strength()
+        """
         return self.contrasts.strength(level)
 
     def main_differences(self, level: float = 0.95) -> pd.DataFrame:
-        """Differences in level and spread: thresholds, means and conditional SDs."""
+        """For each two groups, the differences in level and spread: thresholds, means and conditional SDs.
+
+        Args:
+            level: The probability that each interval holds.
+
+        Example:
+            >>> comparison.main_differences().query("parameter == 'mean'")
+        """
         return self.contrasts.main_differences(level)
 
     def group(self, name: object) -> Fit:
-        """One group's network. Only differences are selected, so it has every edge."""
+        """One group's network, with verdicts that draw on the other groups wherever those are alike.
+
+        Args:
+            name: One of `groups`.
+
+        Example:
+            >>> comparison.group(comparison.groups[0]).edges()
+        """
         if str(name) not in self.groups:
             raise DataError(unknown("group", name, self.groups))
         return GroupFit(self, str(name))
@@ -84,35 +134,52 @@ class Comparison(Sampled):
         )
 
     def report(self, path: str | os.PathLike[str], *, communities: Any = None, overwrite: bool = False) -> None:
-        """Write one HTML file that needs no network."""
+        """Write one HTML file that needs no network.
+
+        Args:
+            path: The file.
+            communities: As for `Fit.nodes`. By default, those found on the groups' mean network.
+            overwrite: Whether to replace a file that is there.
+
+        Example:
+            >>> comparison.report("comparison.html")
+        """
         from edgewise.report.page import comparison_page
 
         self._write_report(path, overwrite, lambda: comparison_page(self.plot, self.problems, communities))
 
     def to_datatree(self) -> "xr.DataTree":
-        """The draws, for ArviZ."""
+        """The draws, for ArviZ.
+
+        Example:
+            >>> comparison.to_datatree().posterior["difference"]
+        """
         from edgewise.io.export import comparison_datatree
 
         return comparison_datatree(self.contrasts)
 
     def __repr__(self) -> str:
-        tables, differences = self.run.spec.tables, self.differences()
+        tables, nodes = self.run.spec.tables, len(self.run.spec.tables[0].nodes)
         sizes = ", ".join(f"{name} ({table.rows:,} rows)" for name, table in zip(self.groups, tables, strict=True))
-        first = self.strength().iloc[0]
-        strength = f"{first.contrast}: {first.difference:.2f} [{first.lower:.2f}, {first.upper:.2f}]"
-        overall = (
-            ""
-            if math.isnan(self.log_bayes_factor)
-            else f"Log Bayes factor for any difference: {log_factor_text(self.log_bayes_factor)}. "
-        )
+        errors = [(own.mcse.max(), own.rhat.max()) for own in self._estimates]
+        overall, about = self.log_bayes_factor, []
+        if not math.isnan(overall):
+            about.append(f"Log Bayes factor for any difference: {log_factor_text(overall)}.")
+        if len(self.groups) == 2:
+            total = self.strength().iloc[0]
+            interval = f"{total.difference:.2f} [{total.lower:.2f}, {total.upper:.2f}]"
+            about.append(f"Total strength, {total.contrast}: {interval}{f' ({total.reading})' * bool(total.reading)}.")
+            pairs = self.differences().drop(columns=["weight", "lower", "upper", "contrast"])
+        else:
+            pairs = self.departures().drop(columns=["reference", "groups"])
         return "\n".join(
             [
-                printable(f"edgewise comparison of {len(tables[0].variables):,} variables between {sizes}."),
+                printable(f"edgewise comparison of {nodes:,} variables between {sizes}."),
                 *describe_table(replace(tables[0], notes=self.notes)),
-                *describe_run(self.run, differences, self.problems),
-                printable(f"{overall}Total strength, {strength}."),
+                *describe_run(self.run, pd.DataFrame(errors, columns=["inclusion_mcse", "rhat"]), self.problems),
+                *map(printable, about),
                 "",
-                *describe_pairs(differences, VERDICTS),
+                *describe_pairs(pairs, VERDICTS),
             ]
         )
 
@@ -140,9 +207,6 @@ class GroupFit(Fit):
     extend = sensitivity = save = report = _refuse
 
     def __repr__(self) -> str:
-        table, pairs = self.posterior.table, describe_pairs(self._edges.assign(verdict="fixed"), ())[1]
-        heading = (
-            f"Group {self.name} of an edgewise comparison: {len(table.variables):,} variables, {table.rows:,} rows."
-        )
-        about = "Only differences were tested, so every pair has a weight and none has a verdict. The strongest:"
-        return "\n".join([printable(heading), *describe_table(table), "", about, pairs])
+        table = self.posterior.table
+        heading = f"Group {self.name} of an edgewise comparison: {len(table.nodes):,} variables, {table.rows:,} rows."
+        return "\n".join([printable(heading), *describe_table(table), "", *describe_pairs(self.edges(), EDGE_VERDICTS)])

@@ -52,12 +52,11 @@ def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
         [_network_draws(run, group) for group in contrasts.groups],
         pd.Index(run.spec.groups, name="group", dtype=object),
     )
-    chains, loadings = [chain.draws for chain in run.chains], run.spec.layout.contrasts
-    offsets = [contrasts.pairs.weight_draws(chains, loadings[a] - loadings[b]) for a, b in contrasts.labels]
-    differences = np.stack([offset.toarray() for offset in offsets], 1)
+    differences = np.stack([contrasts.difference_draws(*key).toarray() for key in contrasts.labels], 1)
     networks["difference"] = _by_chain(run, differences, "contrast", "pair")
     networks = networks.assign_coords(contrast=list(contrasts.labels.values())).transpose("chain", "draw", ...)
-    return _tree(run, networks, first, offsets[0])
+    differing = contrasts.pairs.weight_draws([chain.draws for chain in run.chains], np.ones(run.spec.layout.width))
+    return _tree(run, networks, first, differing)
 
 
 def to_networkx(run: Run, posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":

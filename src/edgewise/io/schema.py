@@ -41,6 +41,7 @@ SETTINGS = (
 SPEC = (
     Stored("standardize", "whether the priors are on standard scores"),
     Stored("groups", "the names of those compared"),
+    Stored("partitioned", "whether compared groups fall into sets on each pair; if not, they differ by contrasts"),
     Stored("dispersions", "by group: its likelihood is raised to one over this"),
     Stored("bounds_factors", "whether Bayes factors too large to measure are given as bounds"),
     Stored("least_inclusion", "that the verdict `present` needs, as well as its Bayes factor"),

@@ -1,7 +1,8 @@
 """The log density of the parameters given the graph: afresh, or as the trial of a change.
 
 A move calls `change` and `flip` as often as it likes, `trial` for the log ratio, and then `settle` to keep or undo.
-A trial recomputes only what the change reached: for a weight between discrete variables, just those two.
+A trial recomputes only what the change reached: for a weight between discrete variables, just those two, and for
+a weight of one compared group, just that group.
 """
 
 import math
@@ -12,7 +13,7 @@ from edgewise.kernels.vector import total
 from edgewise.model.discrete.field import settle_field, update_field
 from edgewise.model.gaussian.likelihood import update_gaussian
 from edgewise.model.gaussian.precision_trials import overwrite, settle_gaussian, try_column, try_precision
-from edgewise.model.layout import DIAGONAL, MEAN, SHARED, THRESHOLD, diagonal_slot, pair_ends
+from edgewise.model.layout import DIAGONAL, GATED, MEAN, SHARED, THRESHOLD, diagonal_slot, pair_ends
 from edgewise.model.model import MANY_COLUMNS, NO_COLUMN, GroupState, Model, assign, in_precision
 from edgewise.model.priors.density import diagonal_prior, update_mean_prior, update_threshold_prior, weight_prior
 
@@ -24,12 +25,17 @@ def evaluate(model: Model) -> float:
     journal.continuous, journal.column = True, MANY_COLUMNS
     for s in model.discrete:
         _touch(model, s)
+    for index in range(layout.groups):
+        model.groups[index].changed = True
     value = model.trial_value = _follow_changes(model, True)
     settle(model, True)
     for u in range(len(layout.order)):
         for v in range(u + 1, len(layout.order)):
-            if layout.groups > 1 or model.present[u, v]:
+            if layout.groups == 1 and model.present[u, v]:
                 value += _pair_prior(model, u, v)
+    for slot in range(layout.groups * layout.per_group, layout.first_gated):  # a shared weight, with its gated slots
+        if model.parameters[slot] != 0 or model.present[pair_ends(layout, slot)] or not layout.partitioned:
+            value += _slot_prior(model, slot)
     for s in range(layout.p, layout.p + layout.q):
         for group in range(layout.groups):
             value += _slot_prior(model, diagonal_slot(layout, group, s))
@@ -45,6 +51,11 @@ def change(model: Model, slot: int, value: float) -> None:
     assign(model, slot, value)
     journal.slot_prior += _slot_prior(model, slot)
 
+    if layout.kind[slot] < SHARED or (layout.kind[slot] == GATED and layout.partitioned):
+        model.groups[layout.part[slot]].changed = True
+    else:
+        for index in range(layout.groups):
+            model.groups[index].changed = True
     s, t = layout.first[slot], layout.second[slot]
     if t < layout.p:
         _touch(model, s)
@@ -123,6 +134,9 @@ def settle(model: Model, keep: bool) -> None:
             model.present[u, v] = model.present[v, u] = 1 - model.present[u, v]
     for index in range(model.layout.groups):
         group = model.groups[index]
+        if not group.changed:
+            continue
+        group.changed, group.kept_value = False, group.value if keep else group.kept_value
         settle_field(group.field, touched, keep)
         priors, kept = group.main_prior.by_variable, group.main_prior.kept
         for s in touched:
@@ -142,6 +156,9 @@ def _follow_changes(model: Model, fresh: bool) -> float:
     journal.column, value = NO_COLUMN, 0.0
     for index in range(layout.groups):
         group = model.groups[index]
+        if not group.changed:
+            value += group.kept_value
+            continue
         network, gaussian, priors = group.network, group.gaussian, group.main_prior
         if column == MANY_COLUMNS:
             try_precision(gaussian, network)
@@ -157,7 +174,8 @@ def _follow_changes(model: Model, fresh: bool) -> float:
         coefficients = model.parameters[index * layout.per_group :]
         for s in touched:
             update_threshold_prior(priors, model.prior, layout, coefficients, network.coupling[s], s, fresh)
-        value += gaussian.log_likelihood + group.field.log_likelihood + total(priors.by_variable) + priors.of_means
+        group.value = gaussian.log_likelihood + group.field.log_likelihood + total(priors.by_variable) + priors.of_means
+        value += group.value
     return value
 
 

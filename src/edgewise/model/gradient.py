@@ -7,7 +7,7 @@ from edgewise.model.density import evaluate
 from edgewise.model.discrete.field import finish_threshold_slopes, pair_slope
 from edgewise.model.gaussian.likelihood import cross_slope, mean_slope, precision_slope, set_moments
 from edgewise.model.layout import GATED, MEAN, SHARED, THRESHOLD
-from edgewise.model.model import GroupState, Model
+from edgewise.model.model import GroupState, Model, continuous_weight
 from edgewise.model.priors.density import diagonal_prior_slope, weight_prior_slope
 
 
@@ -69,8 +69,8 @@ def slope(model: Model, slot: int) -> float:
     layout = model.layout
     kind, s, t, part = layout.kind[slot], layout.first[slot], layout.second[slot], layout.part[slot]
     if kind >= SHARED:
-        result = 0.0
-        for index in range(layout.groups):
+        result, alone = 0.0, kind == GATED and layout.partitioned
+        for index in range(part if alone else 0, part + 1 if alone else layout.groups):
             loading = layout.contrasts[index, part] if kind == GATED else 1.0
             loading *= model.groups[index].network.scales[s] * model.groups[index].network.scales[t]
             result += loading * _weight_slope(model.groups[index], s, t)
@@ -85,12 +85,11 @@ def slope(model: Model, slot: int) -> float:
         return mean_slope(group.gaussian, group.network, group.data, j) + group.main_prior.mean_slopes[j]
     value = model.parameters[slot]
     result = -0.25 * _weight_slope(group, s, s) + diagonal_prior_slope(model.prior, j, value)
-    cross, precision, p = group.network.cross, group.network.precision, layout.p
     if layout.groups == 1:
         return result
-    for other in range(p + layout.q):  # in a comparison, it rescales its variable's weights
-        if other != s:
-            weight = cross[other, j] if other < p else -0.5 * precision[j, other - p]
+    for other in range(layout.p + layout.q):  # in a comparison, it rescales its variable's weights
+        weight = continuous_weight(group.network, j, other)
+        if other != s and weight != 0:
             result += _weight_slope(group, min(s, other), max(s, other)) * weight / (2 * value)
     return result
 

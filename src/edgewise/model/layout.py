@@ -5,7 +5,11 @@ variable. Kernels call variables u and v, and scores s and t. A weight joins two
 
 The vector holds, for each group, its thresholds, means and precision diagonal; then, if groups are compared, the
 shared weights; then the slots that indicators gate. Each pair of variables has an indicator, in the order of
-`np.triu_indices`, which gates a slice: its weights, each with one contrast fewer than there are groups.
+`np.triu_indices`, which gates a slice: its weights.
+
+In a comparison the indicator says that the pair differs, and each weight has a gated slot for each group, which is
+added to the shared one: `model.partition` has the rules. A comparison from a file of format version 1 is not
+`partitioned`: every shared weight is present, and the gated slots are contrasts, one fewer than there are groups.
 """
 
 from collections.abc import Sequence
@@ -14,7 +18,7 @@ import numpy as np
 
 from edgewise.data.table import Table
 from edgewise.kernels.jit import inline
-from edgewise.kernels.structs import Indices, Matrix, Stack, Struct
+from edgewise.kernels.structs import Indices, Matrix, Stack, Struct, Vector
 
 THRESHOLD, MEAN, DIAGONAL, SHARED, GATED = range(5)
 
@@ -24,14 +28,17 @@ class Layout(Struct):
     q: int  # continuous variables, each with one score
     discrete: int  # variables
     groups: int
+    partitioned: bool
     width: int  # gated slots for one weight
     per_group: int  # slots of one group's own
     first_gated: int
     contrasts: Matrix  # groups × width: how a gated slot enters each group's weight
-    imbalance: Matrix  # 1 × width: see `make_layout`
+    imbalance: Matrix  # 1 × width: see `_contrasts`
+    group_rows: Indices
     # By variable:
     order: Indices  # the data's column behind it
     first_score: Indices  # with the end of the last
+    is_covariate: Indices
     # By score. A variable's categories and thresholds go with its first score, and its others have 1 and none:
     variable: Indices
     categories: Indices
@@ -57,7 +64,7 @@ class Layout(Struct):
         return np.diff(self.starts)
 
 
-def make_layout(table: Table, group_rows: Sequence[float]) -> Layout:
+def make_layout(table: Table, group_rows: Sequence[int], partitioned: bool = False) -> Layout:
     variables, groups = [table.variables[column] for column in table.order], len(group_rows)
     widths = np.array([variable.width for variable in variables])
     first_score, discrete = np.cumsum([0, *widths]), sum(variable.discrete for variable in variables)
@@ -76,11 +83,9 @@ def make_layout(table: Table, group_rows: Sequence[float]) -> Layout:
     own_kind = np.repeat([THRESHOLD, MEAN, DIAGONAL], [coefficients.sum(), size - p, size - p])
     own_score = np.concatenate([np.repeat(np.arange(p), coefficients), *[np.arange(p, size)] * 2])
 
-    # Samplers move the row-weighted mean of the groups' weights in place of the shared one, which keeps it
-    # uncorrelated with the contrasts however unequal the groups. Only its prior sees the `imbalance`.
-    contrasts = _contrasts(groups)
+    plain = np.eye(groups), np.zeros((1, groups))
+    contrasts, imbalance = plain if partitioned or groups == 1 else _contrasts(group_rows)
     width = contrasts.shape[1]
-    imbalance = np.average(contrasts, axis=0, weights=np.add(group_rows, 1), keepdims=True) * (groups > 1)
 
     lower, upper, counts = _weights_by_pair(first_score)
     blocks = [(own_kind, own_score, own_score, group) for group in range(groups)]
@@ -94,13 +99,16 @@ def make_layout(table: Table, group_rows: Sequence[float]) -> Layout:
         q=size - p,
         discrete=discrete,
         groups=groups,
+        partitioned=partitioned,
         width=width,
         per_group=len(own_kind),
         first_gated=first_gated,
-        contrasts=contrasts - imbalance,
+        contrasts=contrasts,
         imbalance=imbalance,
+        group_rows=np.array(group_rows, np.int64),
         order=table.order,
         first_score=first_score,
+        is_covariate=np.array([variable.role != "node" for variable in variables], np.int64),
         variable=np.arange(len(variables)).repeat(widths),
         categories=categories,
         baselines=baselines,
@@ -129,13 +137,17 @@ def places_in_runs(lengths: Indices) -> Indices:
     return np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths).repeat(lengths)
 
 
-def _contrasts(groups: int) -> Matrix:
-    """Helmert contrasts, scaled so that any two groups differ by one slab's worth: ∓½ for two groups."""
-    if groups == 1:
-        return np.ones((1, 1))
-    later = np.arange(1, groups)
+def _contrasts(group_rows: Sequence[int]) -> tuple[Matrix, Matrix]:
+    """Helmert contrasts, scaled so that any two groups differ by one slab's worth, less their row-weighted mean.
+
+    That mean is the imbalance. Taking it out keeps the shared slot uncorrelated with the contrasts however unequal the
+    groups, and only that slot's prior puts it back.
+    """
+    groups, later = len(group_rows), np.arange(1, len(group_rows))
     helmert = np.eye(groups)[:, 1:] * later - np.triu(np.ones((groups, groups - 1)))
-    return helmert / np.sqrt(2 * later * (later + 1))
+    helmert /= np.sqrt(2 * later * (later + 1))
+    imbalance = np.average(helmert, axis=0, weights=np.add(group_rows, 1), keepdims=True)
+    return helmert - imbalance, imbalance
 
 
 @inline
@@ -163,6 +175,15 @@ def gated_slot(layout: Layout, s: int, t: int) -> int:
 @inline
 def shared_slot(layout: Layout, s: int, t: int) -> int:
     return layout.groups * layout.per_group + (gated_slot(layout, s, t) - layout.first_gated) // layout.width
+
+
+@inline
+def first_equal(values: Vector, place: int) -> int:
+    """The first place that holds the same value: of the groups that share a weight, the one that stands for them."""
+    for earlier in range(place):
+        if values[earlier] == values[place]:
+            return earlier
+    return place
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from edgewise.kernels.jit import kernel
+from edgewise.kernels.jit import inline, kernel
 from edgewise.kernels.structs import Bytes, IndexMatrix, Indices, Struct, Vector
 from edgewise.kernels.vector import dot
 from edgewise.model.data import Data, make_data, starting_rows
@@ -15,6 +15,7 @@ from edgewise.model.layout import (
     DIAGONAL,
     GATED,
     MEAN,
+    SHARED,
     THRESHOLD,
     Layout,
     gated_slot,
@@ -36,6 +37,9 @@ class GroupState(Struct):
     gaussian: Gaussian
     field: Field
     main_prior: MainEffectPrior
+    changed: bool = False  # since the last kept state. A trial passes over the other groups
+    value: float = 0.0  # its part of the log density
+    kept_value: float = 0.0
 
 
 class Journal(Struct):
@@ -103,10 +107,11 @@ def _make_group(spec: Spec, index: int, power: float | None) -> GroupState:
     coding = make_coding(table, layout)
     start = starting_rows(table, coding, spec.dispersion_of(index))
     data = make_data(table, coding, start)
+    tilt = 0.0 if layout.partitioned else spec.priors.tilt_for(layout.q) / layout.groups
     return GroupState(
         network=make_network(layout),
         data=data,
-        gaussian=make_gaussian(layout.p, layout.q, data.rows, spec.priors.tilt_for(layout.q) / layout.groups),
+        gaussian=make_gaussian(layout.p, layout.q, data.rows, tilt),
         field=make_field(coding, start, power),
         main_prior=make_main_effect_prior(layout, spec.shear(index)),
     )
@@ -152,19 +157,31 @@ def assign(model: Model, slot: int, value: float) -> None:
     elif kind == MEAN:
         model.groups[part].network.means[s - layout.p] = value
     elif kind == DIAGONAL:
-        model.groups[part].network.precision[s - layout.p, s - layout.p] = value
+        network, j = model.groups[part].network, s - layout.p
+        network.precision[j, j] = value
         if layout.groups > 1:
-            model.groups[part].network.scales[s] = math.sqrt(value)
+            network.scales[s] = math.sqrt(value)
             for t in range(layout.p + layout.q):
-                if t != s:
+                if t != s and continuous_weight(network, j, t) != 0:
                     _write_weight(model, part, min(s, t), max(s, t))
+    elif kind == GATED and layout.partitioned:
+        _write_weight(model, part, s, layout.second[slot])
     else:
         for group in range(layout.groups):
             _write_weight(model, group, s, layout.second[slot])
 
 
+@inline
+def continuous_weight(network: Network, j: int, t: int) -> float:
+    """The weight between continuous variable j and score t."""
+    p = len(network.coupling)
+    return network.cross[t, j] if t < p else -0.5 * network.precision[j, t - p]
+
+
 @kernel
 def _write_weight(model: Model, group: int, s: int, t: int) -> None:
+    if model.layout.partitioned and model.groups[group].data.rows == 0:
+        return  # positive definiteness is the likelihood's demand there, and no rows make no demand
     network, p, weight = model.groups[group].network, model.layout.p, _group_weight(model, group, s, t)
     if t < p:
         network.coupling[s, t] = network.coupling[t, s] = weight
@@ -177,17 +194,34 @@ def _write_weight(model: Model, group: int, s: int, t: int) -> None:
 @kernel
 def _group_weight(model: Model, group: int, s: int, t: int) -> float:
     layout, parameters, scales = model.layout, model.parameters, model.groups[group].network.scales
-    shared = parameters[shared_slot(layout, s, t)] if layout.groups > 1 else 0.0
-    return (shared + dot(layout.contrasts[group], parameters[gated_slot(layout, s, t) :])) * scales[s] * scales[t]
+    gated = parameters[gated_slot(layout, s, t) :]
+    if layout.groups == 1:
+        return gated[0]
+    own = gated[group] if layout.partitioned else dot(layout.contrasts[group], gated)
+    return (parameters[shared_slot(layout, s, t)] + own) * scales[s] * scales[t]
 
 
 @kernel
 def is_active(model: Model, slot: int) -> bool:
     """Whether a sampler should move this slot."""
     layout = model.layout
+    if layout.partitioned and layout.kind[slot] >= SHARED:
+        return model.parameters[slot] != 0 and not _is_tied(model, slot)
     if layout.kind[slot] == GATED:
         return model.present[pair_ends(layout, slot)] != 0
     return layout.kind[slot] != MEAN or layout.p > 0
+
+
+@kernel
+def _is_tied(model: Model, slot: int) -> bool:
+    """Whether it is a group's own slot with a value that another group has too, so that it cannot move alone."""
+    layout, first = model.layout, slot - model.layout.part[slot]
+    if layout.kind[slot] != GATED:
+        return False
+    equal = 0
+    for value in model.parameters[first : first + layout.groups]:
+        equal += value == model.parameters[slot]
+    return equal > 1
 
 
 @kernel

@@ -34,6 +34,7 @@ class Spec:
     difference_leftovers: Vector | None = None  # as `Table.leftovers`, for the differences between groups
     bounds_factors: bool = False  # whether a Bayes factor too large to measure is given as the bound that it passes
     least_inclusion: float = 0.0  # that the verdict `present` needs, where the default prior allows for many pairs
+    partitioned: bool = False  # True of every comparison, but for one from a file of format version 1
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -41,7 +42,7 @@ class Spec:
 
     @cached_property
     def layout(self) -> Layout:
-        return make_layout(self.tables[0], [table.rows for table in self.tables])
+        return make_layout(self.tables[0], [table.rows for table in self.tables], self.partitioned)
 
     @cached_property
     def stated_probabilities(self) -> Matrix | None:
@@ -70,7 +71,7 @@ class Spec:
 
     @property
     def hierarchical(self) -> bool:
-        """Whether each graph's prior on Θ is normalised. A comparison's is cut off at positive definiteness."""
+        """Whether each graph's prior on Θ is normalised. A comparison's has no such choice."""
         return self.priors.hierarchical and len(self.tables) == 1
 
     @cached_property

@@ -258,9 +258,7 @@ class ComparisonPlots(Plots):
         Example:
             >>> comparison.plot.trace()
         """
-        contrasts, loadings = self.contrasts, self.run.spec.layout.contrasts
-        weights = contrasts.pairs.weight_draws([chain.draws for chain in self.run.chains], loadings[1] - loadings[0])
-        return self._trace(weights, contrasts.standardizing, ax)
+        return self._trace(self.contrasts.difference_draws(1, 0), self.contrasts.standardizing, ax)
 
     def _view(self, contrast: str | None) -> View:
         if contrast is not None and contrast not in self.views:

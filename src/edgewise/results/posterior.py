@@ -23,6 +23,8 @@ SD_ROWS = 2000  # enough to average a conditional variance over
 class Posterior:
     """`variables`, `names` and `pairs` are of the network. The table and each `Network` hold the covariates too."""
 
+    in_conditional_sds = False  # whether the draws' weights take a continuous variable in that unit
+
     def __init__(self, spec: Spec, chains: Sequence[Draws], estimates: Estimates, seed: Sequence[int]) -> None:
         self.spec, self.chains, self.estimates, self.seed = spec, chains, estimates, seed
         self.table, self.layout, self.pairs = spec.tables[0], spec.layout, Pairs(spec)
@@ -49,7 +51,7 @@ class Posterior:
     @cached_property
     def mean_network(self) -> Network:
         dense = np.mean([chain.dense.mean(axis=0) for chain in self.chains], axis=0)
-        return network_at(self.layout, np.append(dense, self.estimates.slot_means))
+        return self.network(np.append(dense, self.estimates.slot_means))
 
     @cached_property
     def conditional_sds(self) -> Vector:
@@ -64,6 +66,10 @@ class Posterior:
         """By pair, what turns a weight in standard scores into a standardized one."""
         return standardizing(self.pairs, self.conditional_sds, self.estimates.slot_means)
 
+    def network(self, parameters: Vector) -> Network:
+        """What one draw stands for."""
+        return network_at(self.layout, parameters)
+
     def spread(self, count: int | None) -> Indices:
         """Up to `count` draws spread evenly over the chains, by their row in `weight_draws`."""
         return np.linspace(0, self.count, min(count or self.count, self.count), endpoint=False).astype(np.int64)
@@ -75,7 +81,7 @@ class Posterior:
         for index, chain in enumerate(self.chains):
             gated = chain.gated(self.layout)
             for draw in draws[chains == index]:
-                network = network_at(self.layout, np.append(chain.dense[draw], gated[[draw]].toarray()))
+                network = self.network(np.append(chain.dense[draw], gated[[draw]].toarray()))
                 if self.layout.p == 0 and rows:  # the sampler integrates the means out
                     upper = np.linalg.cholesky(rows * network.precision, upper=True)
                     network.means[:] += np.linalg.solve(upper, rng.standard_normal(len(upper)))

@@ -12,6 +12,7 @@ from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Matrix, Struct, Vector
 from edgewise.kernels.vector import dot, softmax, total
 from edgewise.model.layout import Layout, gated_slot, shared_slot
+from edgewise.model.priors import partitions
 from edgewise.model.priors.laws import Law, law, log_density, log_density_slope
 from edgewise.model.priors.stated import BetaPrime, Dirichlet
 from edgewise.model.spec import Spec
@@ -21,6 +22,7 @@ class Prior(Struct):
     slab: Law
     shared: Law  # of the weights that compared groups share
     slab_factors: Vector  # by score
+    log_partitions: Matrix  # see `partitions.log_partitions`
     threshold_factors: Vector  # what stretches the prior on each discrete score's thresholds
     thresholds: Law
     dirichlet: float  # if positive, it takes the place of `thresholds` for ordinal variables
@@ -52,6 +54,7 @@ def make_prior(spec: Spec) -> Prior:
         slab=law(spec.slab),
         shared=law(priors.weights),
         slab_factors=spec.slab_factors,
+        log_partitions=partitions.log_partitions(spec.layout.groups),
         threshold_factors=spec.scales.thresholds,
         thresholds=law(BetaPrime(thresholds.a, thresholds.a) if isinstance(thresholds, Dirichlet) else thresholds),
         dirichlet=thresholds.a if isinstance(thresholds, Dirichlet) else 0.0,
@@ -153,6 +156,12 @@ def _shared_weight(prior: Prior, layout: Layout, parameters: Vector, s: int, t: 
 @kernel
 def weight_prior(prior: Prior, layout: Layout, parameters: Vector, s: int, t: int, present: bool) -> float:
     """The log prior of all the slots of one weight."""
+    if layout.partitioned:
+        shared, first = parameters[shared_slot(layout, s, t)], gated_slot(layout, s, t)
+        factor = prior.slab_factors[s] * prior.slab_factors[t]
+        return partitions.log_values(
+            prior.shared, prior.slab, factor, shared, parameters[first : first + layout.groups]
+        )
     value = log_density(prior.shared, _shared_weight(prior, layout, parameters, s, t)) if layout.groups > 1 else 0.0
     if not present:
         return value
@@ -165,6 +174,10 @@ def weight_prior(prior: Prior, layout: Layout, parameters: Vector, s: int, t: in
 def weight_prior_slope(prior: Prior, layout: Layout, parameters: Vector, slot: int) -> float:
     s, t = layout.first[slot], layout.second[slot]
     factor, slope = prior.slab_factors[s] * prior.slab_factors[t], 0.0
+    if layout.partitioned:
+        shared, first = parameters[shared_slot(layout, s, t)], gated_slot(layout, s, t)
+        own = parameters[first : first + layout.groups]
+        return partitions.log_values_slope(prior.shared, prior.slab, factor, shared, own, slot - first)
     if layout.groups > 1:
         slope = log_density_slope(prior.shared, _shared_weight(prior, layout, parameters, s, t))
     if slot >= layout.first_gated:

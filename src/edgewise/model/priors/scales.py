@@ -9,6 +9,7 @@ from edgewise.data.table import Table
 from edgewise.model.spec import Scales
 
 USUAL_UNEXPLAINED = 1 / 3  # an item with less of its variance left has thresholds that lie far apart
+COMPARED_SD = 0.6  # makes a comparison's Normal(1) an SD of 0.72 in partial correlation. It affects answers
 
 
 def fitted_scales(tables: Sequence[Table], regressions: Sequence[Regressions | None], spread: str) -> Scales:
@@ -33,6 +34,9 @@ def _scales(tables: Sequence[Table], unexplained: np.ndarray) -> Scales:
     sds = np.sqrt(np.average(variances * unexplained, axis=0, weights=rows))
     # A discrete variable's weights stay per step where its conditional SD is under one. Compared groups share a
     # continuous variable's weights in units of its conditional SD already.
-    slab = 1 / np.where(discrete, np.maximum(sds, 1), sds if len(tables) == 1 else 1)
+    if len(tables) == 1:
+        slab = 1 / np.where(discrete, np.maximum(sds, 1), sds)
+    else:
+        slab = np.where(discrete, COMPARED_SD / np.maximum(sds, COMPARED_SD), COMPARED_SD)
     stretches = np.maximum(USUAL_UNEXPLAINED / np.average(unexplained, axis=0, weights=rows), 1)
     return Scales(slab, np.where(graded, stretches, 1)[discrete], 1 / sds[~discrete])

@@ -1,6 +1,7 @@
 """A comparison's draws: each group's network, and what differs between them."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
@@ -9,27 +10,31 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from edgewise.data.table import NEVER_VARY
 from edgewise.kernels.structs import Matrix, Vector
-from edgewise.model.priors.stated import Bernoulli, FixedCount
-from edgewise.model.spec import Spec
+from edgewise.model.priors.partitions import apart_probability
+from edgewise.model.priors.stated import FixedCount
+from edgewise.results.budget import affordable_draws, one_blas_thread
+from edgewise.results.comparison import readings
+from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
 from edgewise.results.pairs import Pairs
-from edgewise.results.posterior import Posterior, standardizing
-from edgewise.results.summaries.evidence import pair_table, tail_shares
-from edgewise.results.summaries.nodes import main_effects
-from edgewise.sampling.diagnostics.estimates import Estimates, estimate, weight_spread
-from edgewise.sampling.graph_prior.empty_graph import log_any_difference
+from edgewise.results.summaries.centrality import MOST_DRAWS
+from edgewise.results.summaries.evidence import edge_table, pair_table, tail_shares
+from edgewise.results.summaries.nodes import MAIN_EFFECT_DRAWS, main_effects
+from edgewise.sampling.diagnostics.estimates import Estimates, estimate, indicator_spread, weight_spread
+from edgewise.sampling.graph_prior.empty_graph import LOG_FACTOR_BOUND, log_any_difference
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
-from edgewise.sampling.run.draws import Draws, pair_weights
+from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 VERDICTS = ("different", "same", "undecided")
-MAIN_EFFECT_DRAWS = 1000
 
 
 class Contrasts:
     def __init__(self, run: Run) -> None:
         self.run, self.spec, self.pairs = run, run.spec, Pairs(run.spec)
-        self.groups = [_group_posterior(run, index) for index in range(run.spec.layout.groups)]
+        self._draws = group_draws(run.spec.layout, [chain.draws for chain in run.chains])
+        self.groups = group_posteriors(run, self._draws)
         # Each later group minus each earlier one.
         self.labels = {
             (later, earlier): f"{run.spec.groups[later]} - {run.spec.groups[earlier]}"
@@ -37,8 +42,9 @@ class Contrasts:
         }
 
     @cached_property
-    def estimates(self) -> dict[tuple[int, int], Estimates]:
-        return {key: estimate(self.run, self._loading(*key)) for key in self.labels}
+    def estimates(self) -> Estimates:
+        """Of whether any groups differ on each pair."""
+        return estimate(self.run)
 
     @cached_property
     def prior_inclusion(self) -> Vector:
@@ -46,96 +52,142 @@ class Contrasts:
 
     @cached_property
     def standardizing(self) -> Vector:
-        """By pair, what turns a rescaled weight into a standardized one. It is the same for every group."""
-        sds = np.sqrt(
-            np.average([g.conditional_sds**2 for g in self.groups], 0, [t.rows + 1 for t in self.spec.tables])
-        )
-        sds[self.spec.layout.p :] = 1
-        return standardizing(self.pairs, sds, np.ones(len(self.groups[0].estimates.slot_means)))
+        return pooled_standardizing(self.groups)
 
     @cached_property
     def log_bayes_factor(self) -> float:
         """For any difference against none, under the prior on which pairs differ. NaN if that prior settles it."""
-        if isinstance(self.spec.priors.edges, FixedCount) or (self.prior_inclusion == 1).any() or self.spec.fixed.all():
-            return math.nan
-        return log_any_difference(self.run)
+        is_settled = (self.prior_inclusion[self.pairs.place] == 1).any() or self.spec.fixed.all()
+        return (
+            math.nan if is_settled or isinstance(self.spec.priors.edges, FixedCount) else log_any_difference(self.run)
+        )
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether the true `log_bayes_factor` lies somewhere beyond it."""
+        return abs(self.log_bayes_factor) == LOG_FACTOR_BOUND
+
+    def difference_draws(self, later: int, earlier: int) -> sparse.csr_array:
+        """Draws (chain after chain) × pairs."""
+        return sparse.vstack(self.chain_differences(later, earlier), format="csr")[:, self.pairs.place]
+
+    def chain_differences(self, later: int, earlier: int) -> list[sparse.csr_array]:
+        """By chain, draws × the layout's pairs. A draw stores exactly the pairs on which the two groups differ."""
+        return [own - other for own, other in zip(self.departing[later], self.departing[earlier], strict=True)]
+
+    @cached_property
+    def departing(self) -> list[list[sparse.csr_array]]:
+        """By group and chain, the weights of those pairs alone that differ, which are few."""
+        layout, masks = self.groups[0].layout, []
+        for draws in (chain.draws for chain in self.run.chains):
+            stored = np.ones(len(draws.pairs)), draws.pairs, np.append(0, np.cumsum(draws.counts))
+            masks.append(sparse.csr_array(stored, shape=(len(draws), layout.pairs)))
+        return [
+            [own.weights(layout, np.ones(1)).multiply(mask).tocsr() for own, mask in zip(chains, masks, strict=True)]
+            for chains in self._draws
+        ]
 
     def differences(self, threshold: float, level: float) -> pd.DataFrame:
-        tables = [
-            pair_table(
-                self.spec,
-                self.pairs,
-                self.estimates[key],
-                self.prior_inclusion,
-                [chain.draws.weights(self.spec.layout, self._loading(*key)) for chain in self.run.chains],
-                self.standardizing,
-                threshold,
-                level,
-                VERDICTS,
-                self.spec.difference_leftovers,
-            ).assign(contrast=label)
-            for key, label in self.labels.items()
-        ]
-        return pd.concat(tables, ignore_index=True)
+        edges = self.edge_tables(threshold, level)
+        return pd.concat([self.contrast(*key, edges, threshold, level) for key in self.labels], ignore_index=True)
+
+    def edge_tables(self, threshold: float, level: float) -> list[pd.DataFrame]:
+        return [edge_table(group, threshold, level) for group in self.groups]
+
+    def contrast(
+        self, later: int, earlier: int, edges: list[pd.DataFrame], threshold: float, level: float
+    ) -> pd.DataFrame:
+        """One group minus another, given every group's table of `edges`."""
+        draws = self.chain_differences(later, earlier)
+        if self.spec.partitioned:
+            prior_share = apart_probability(len(self.groups))
+            table = self.table(self._between(draws, prior_share), draws, threshold, level, prior_share)
+            # An allowance for misfit shrinks each table by itself, which would leave them a little at odds.
+            table = table.assign(
+                **{name: edges[later][name] - edges[earlier][name] for name in ("weight", "standardized")}
+            )
+        else:
+            loading = self.spec.layout.contrasts[later] - self.spec.layout.contrasts[earlier]
+            table = self.table(estimate(self.run, loading), draws, threshold, level)
+        changes = readings.edge_changes(edges[later], edges[earlier], table)
+        words = readings.pair_readings(table.verdict, changes, self.spec.groups[later])
+        return table.assign(contrast=f"{self.spec.groups[later]} - {self.spec.groups[earlier]}", reading=words)
+
+    def table(
+        self,
+        estimates: Estimates,
+        draws: list[sparse.csr_array],
+        threshold: float,
+        level: float,
+        prior_share: float = 1.0,
+    ) -> pd.DataFrame:
+        pairs, prior = copy(self.pairs), self.prior_inclusion * prior_share
+        pairs.signed = np.ones(len(pairs), bool)  # even a difference of two sizes can be negative
+        unseen = np.zeros(len(pairs), bool)  # two that never vary together in a group cannot be shown to be the same
+        for spots in (table.blind_spots for table in self.spec.tables if table.blind_spots is not None):
+            unseen |= spots == NEVER_VARY
+        misfit = self.spec.difference_leftovers, (NEVER_VARY * unseen).astype(np.int8)
+        table = pair_table(
+            self.spec, pairs, estimates, prior, draws, self.standardizing, threshold, level, VERDICTS, *misfit
+        )
+        return table.assign(signed=self.pairs.signed)
+
+    def _between(self, draws: list[sparse.csr_array], prior_share: float) -> Estimates:
+        """Two groups differ where the pair does, in the share of those draws that have them in different sets."""
+        overall, (weight, variance, ess, rhat) = self.estimates, weight_spread(draws)
+        own = replace(overall, weight=weight, weight_sd=np.sqrt(variance), ess=ess, rhat=rhat)
+        if prior_share == 1:
+            return own
+        apart, error = indicator_spread(draws)
+        count = self.groups[0].count
+        share = (apart * count + prior_share) / (
+            self._differing_draws + 1
+        )  # one draw's worth of prior keeps it off 0 and 1
+        against = np.logaddexp(np.log1p(-share), -overall.log_odds)
+        return replace(own, log_odds=np.log(share) - against, inclusion=overall.inclusion * share, sampling_error=error)
+
+    @cached_property
+    def _differing_draws(self) -> Vector:
+        return np.bincount(
+            np.concatenate([chain.draws.pairs for chain in self.run.chains]), minlength=self.spec.layout.pairs
+        )
 
     def strength(self, level: float) -> pd.DataFrame:
-        """Differences in the sum of absolute standardized weights."""
-        layout, totals = self.groups[0].layout, []
-        for group in range(len(self.groups)):
-            slots = np.vstack([_rescaled(self.spec, chain.draws, group) for chain in self.run.chains])
-            weights = pair_weights(slots.ravel(), layout, np.ones(1), np.tile(np.arange(layout.pairs), len(slots)))
-            totals.append(np.abs(weights.reshape(len(slots), -1)[:, self.pairs.place]) @ self.standardizing)
-        rows = {
-            label: _describe(totals[later] - totals[earlier], level) for (later, earlier), label in self.labels.items()
-        }
-        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("contrast").reset_index()
+        """Differences in the sum of absolute standardized weights, which is half that of the variables' strengths."""
+        first = self.groups[0]
+        weights = (first.pairs.weight_draws(chains, np.ones(1))[first.spread(MOST_DRAWS)] for chains in self._draws)
+        totals = [(abs(own) @ self.standardizing)[:, None] for own in weights]
+        return self._by_contrast(totals, {}, level, ("stronger", "weaker"))
 
+    @one_blas_thread()
     def main_differences(self, level: float) -> pd.DataFrame:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
         effects = [
-            pd.DataFrame(main_effects(group, network) for network in group.networks(MAIN_EFFECT_DRAWS))
+            pd.DataFrame(
+                main_effects(group, own) for own in group.networks(affordable_draws(group, 0, MAIN_EFFECT_DRAWS))
+            )
             for group in self.groups
         ]
-        return pd.DataFrame(
-            {"variable": name, "parameter": parameter, "contrast": label} | _describe(difference.to_numpy(), level)
-            for (later, earlier), label in self.labels.items()
-            for (name, parameter), difference in (effects[later] - effects[earlier]).items()
-        )
+        names = effects[0].columns
+        labels = {"variable": [name for name, _ in names], "parameter": [parameter for _, parameter in names]}
+        return self._by_contrast([own[names].to_numpy() for own in effects], labels, level, ("higher", "lower"))
 
-    def _loading(self, later: int, earlier: int) -> Vector:
-        return self.spec.layout.contrasts[later] - self.spec.layout.contrasts[earlier]
-
-
-def _describe(draws: Vector, level: float) -> dict[str, float]:
-    lower, upper = np.quantile(draws, tail_shares(level))
-    return {"difference": draws.mean(), "sd": draws.std(), "lower": lower, "upper": upper}
-
-
-def _rescaled(spec: Spec, draws: Draws, group: int) -> Matrix:
-    """Draws × one group's weights, in units of conditional SDs."""
-    layout = spec.layout
-    contrasts = sparse.kron(sparse.eye_array(layout.lengths.sum() // layout.width), layout.contrasts[group, :, None])
-    return draws.dense[:, layout.groups * layout.per_group :] + (draws.gated(layout) @ contrasts).toarray()
-
-
-def _group_posterior(run: Run, group: int) -> Posterior:
-    """One group's draws, as those of a single network that has every edge."""
-    size, priors = len(run.spec.variables), replace(run.spec.priors, edges=Bernoulli())
-    dispersions = (run.spec.dispersion_of(group),)
-    spec = Spec((run.spec.tables[group],), priors, edge_probabilities=np.ones((size, size)), dispersions=dispersions)
-    layout, chains = spec.layout, []
-    first, second = layout.first[layout.first_gated :], layout.second[layout.first_gated :]
-    for chain in run.chains:
-        count = len(chain.draws)
-        own = chain.draws.dense[:, group * layout.per_group : (group + 1) * layout.per_group]
-        scales = np.hstack([np.ones((count, layout.p)), np.sqrt(own[:, layout.per_group - layout.q :])])
-        weights = _rescaled(run.spec, chain.draws, group) * scales[:, first] * scales[:, second]
-        counts, pairs = np.full(count, layout.pairs), np.tile(np.arange(layout.pairs, dtype=np.int32), count)
-        chains.append(replace(chain.draws, dense=own, counts=counts, pairs=pairs, values=weights.ravel()))
-    weight, variance, ess, rhat = weight_spread([chain.weights(layout, np.ones(1)) for chain in chains])
-    slot_means, none = (
-        np.mean([chain.mean(layout)[layout.first_gated :] for chain in chains], axis=0),
-        np.zeros(len(ess)),
-    )
-    estimates = Estimates(none, none + 1, none, none, slot_means, weight, np.sqrt(variance), ess, rhat)
-    return Posterior(spec, chains, estimates, [run.settings.seed, group])
+    def _by_contrast(
+        self, draws: list[Matrix], labels: dict[str, list[str]], level: float, words: tuple[str, str]
+    ) -> pd.DataFrame:
+        """From each group's draws × quantities."""
+        tables, means = [], [own.mean(axis=0) for own in draws]
+        for (later, earlier), label in self.labels.items():
+            gaps = draws[later] - draws[earlier]
+            lower, upper = np.quantile(gaps, tail_shares(level), axis=0)
+            figures = {
+                "difference": means[later] - means[earlier],
+                "sd": gaps.std(axis=0),
+                "lower": lower,
+                "upper": upper,
+            }
+            table = pd.DataFrame(
+                labels | {"contrast": label} | figures | {"earlier": means[earlier], "later": means[later]}
+            )
+            tables.append(table.assign(reading=readings.interval_readings(table, *words, self.spec.groups[later])))
+        return pd.concat(tables, ignore_index=True)

@@ -37,7 +37,8 @@ def partial_correlations(posterior: Posterior) -> pd.DataFrame:
     names, layout, pairs = _continuous_names(posterior), posterior.layout, posterior.pairs
     continuous, draws = layout.order[layout.discrete :], posterior.weight_draws.tocoo()
     diagonals = np.ones((draws.shape[0], len(layout.order)))
-    diagonals[:, continuous] = np.vstack([chain.dense[:, -layout.q :] for chain in posterior.chains])
+    if not posterior.in_conditional_sds:
+        diagonals[:, continuous] = np.vstack([chain.dense[:, -layout.q :] for chain in posterior.chains])
     scales = np.sqrt(diagonals[draws.row, pairs.source[draws.col]] * diagonals[draws.row, pairs.target[draws.col]])
     means, shown = (
         np.bincount(draws.col, 2 * draws.data / scales, len(pairs)) / draws.shape[0],

@@ -77,11 +77,11 @@ def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
     """The count of each verdict, and the strongest pairs."""
     counts = pairs.verdict.value_counts()
     tally = ", ".join(f"{counts.get(verdict, 0):,} {verdict}" for verdict in verdicts)
-    strongest = named_for_signs(
-        pairs.loc[pairs.standardized.abs().nlargest(SHOWN_PAIRS).index].drop(columns=HIDDEN_COLUMNS)
-    )
+    sizes = pairs.standardized.abs() if "standardized" in pairs else pairs.inclusion
+    strongest = pairs.loc[sizes.nlargest(SHOWN_PAIRS).index].drop(columns=HIDDEN_COLUMNS, errors="ignore")
+    strongest = named_for_signs(strongest)
     text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
-    text["log_bayes_factor"] = log_factor_text
+    text |= {"log_bayes_factor": log_factor_text, "reading": lambda words: _shorten(words, 1, 34)}
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
     return [
         f"{tally} (Bayes factor of 10). The strongest {len(strongest)} of {len(pairs):,}:",
@@ -103,7 +103,7 @@ def named_for_signs(pairs: pd.DataFrame) -> pd.DataFrame:
 
 def _remarks(pairs: pd.DataFrame, shown: pd.Index) -> list[str]:
     remarks = []
-    if not pairs.signed[shown].all():
+    if "signed" in pairs and not pairs.signed[shown].all():
         remarks.append("A pair with a nominal variable has a size, with no sign. `pair()` gives it by category.")
     if count := (pairs.reason != "").sum():
         remarks.append(

@@ -1,7 +1,8 @@
 """Estimates for every pair with their Monte Carlo errors, and the rule that says when there are enough draws."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from edgewise.kernels.structs import Vector
-from edgewise.sampling.run.draws import pair_weights
+from edgewise.model.layout import Layout, make_layout
+from edgewise.sampling.run.draws import Draws, pair_weights
+from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 MOST_MCSE = 0.02
@@ -63,10 +66,7 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
     # A size is not linear in its slots, so it is averaged over the draws themselves.
     weight = np.where(layout.lengths == layout.width, pair_weights(slot_means, layout, loading, slice(None)), drawn)
 
-    # A posterior shifted by some SDs changes an edge's log odds by that times its z-score.
-    shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
-    z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
-    normaliser_error = inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift
+    normaliser_error = _normaliser_error(run, inclusion, weight, variance)
     sampling_error, normaliser_error = _inclusion_errors(run, inclusion, normaliser_error)
     return Estimates(
         log_odds=log_odds,
@@ -79,6 +79,41 @@ def estimate(run: Run, loading: Vector | None = None) -> Estimates:
         ess=ess,
         rhat=rhat,
     )
+
+
+def estimate_network(run: Run, layout: Layout, chains: Sequence[Draws]) -> Estimates:
+    """From one compared group's draws alone, since no tally is kept of its edges."""
+    weights, total = [chain.weights(layout, np.ones(1)) for chain in chains], sum(map(len, chains))
+    (weight, variance, ess, rhat), (inclusion, error) = weight_spread(weights), indicator_spread(weights)
+    return Estimates(
+        log_odds=np.log(inclusion * total + 0.5) - np.log((1 - inclusion) * total + 0.5),
+        inclusion=inclusion,
+        sampling_error=error,
+        normaliser_error=_normaliser_error(run, inclusion, weight, variance),
+        slot_means=np.mean([chain.mean(layout)[layout.first_gated :] for chain in chains], axis=0),
+        weight=weight,
+        weight_sd=np.sqrt(variance),
+        ess=ess,
+        rhat=rhat,
+    )
+
+
+def least_settled(candidates: Sequence[Estimates]) -> Estimates:
+    """For each pair, the figures of whichever is least settled: that it differs, or its edge in one of the groups."""
+    worst = np.argmax([own.mcse + own.unsettled for own in candidates], axis=0)[None]
+    by_pair = {
+        field.name: np.take_along_axis(np.array([getattr(own, field.name) for own in candidates]), worst, 0)[0]
+        for field in fields(Estimates)
+        if field.name != "slot_means"
+    }
+    return Estimates(slot_means=candidates[0].slot_means, **by_pair)
+
+
+def _normaliser_error(run: Run, inclusion: Vector, weight: Vector, variance: Vector) -> Vector:
+    """A posterior shifted by some SDs changes an edge's log odds by that times its z-score."""
+    shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
+    z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
+    return inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift
 
 
 def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[Vector, Vector]:
@@ -134,6 +169,13 @@ def weight_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector, Vecto
     )
 
 
+def indicator_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector]:
+    """The share of draws that store each pair, and its Monte Carlo error."""
+    ones = [sparse.csr_array((np.ones(chain.nnz), chain.indices, chain.indptr), chain.shape) for chain in chains]
+    share, variance, ess, _ = weight_spread(ones)
+    return share, np.sqrt(variance / ess)
+
+
 def first_goal(size: int, sampler: str) -> int:
     """Draws a chain in the first round: enough for the ends of an interval, and more where they are cheap."""
     return next(draws for most, draws in FIRST_GOALS[sampler].items() if size <= most)
@@ -141,7 +183,11 @@ def first_goal(size: int, sampler: str) -> int:
 
 def next_goal(run: Run) -> int:
     """The draws a chain after the next round, or those it has if it is done."""
-    estimates = estimate(run)
+    estimates, spec = estimate(run), run.spec
+    if spec.partitioned:
+        layout = make_layout(spec.tables[0], [spec.tables[0].rows])
+        by_group = group_draws(spec.layout, [chain.draws for chain in run.chains])
+        estimates = least_settled([estimates, *(estimate_network(run, layout, chains) for chains in by_group)])
     room = MOST_MCSE**2 - estimates.normaliser_error**2
     helped = estimates.unsettled & (room > (MOST_MCSE / 3) ** 2)
     if not helped.any() or run.draws >= MOST_DRAWS:

@@ -1,15 +1,17 @@
 """The Bayes factor for any difference, from the probability of the graph with no edges before and after the data.
 
-That probability is usually far too small for a chain to visit the graph. Handicapping each edge by exp(−λ) leads
-there, and log P(no edges) = −∫ E_λ[edges] dλ.
+After the data, that probability is usually far too small for a chain to visit the graph. Handicapping each edge by
+exp(−λ) leads there, and log P(no edges) = −∫ E_λ[edges] dλ.
 """
 
 import math
 
 import numpy as np
+from scipy.special import betaln, logsumexp
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.model import assign_all
+from edgewise.model.priors.stated import BetaBernoulli, StochasticBlock
 from edgewise.model.spec import Spec
 from edgewise.sampling.adaptation.curvature import fit_guide
 from edgewise.sampling.graph_prior.odds import STATED, set_handicap
@@ -20,68 +22,118 @@ from edgewise.sampling.run.iteration import State
 from edgewise.sampling.run.revival import revive
 from edgewise.sampling.run.state import Run
 
-HANDICAPS = (0.7, 1.5, 2.6, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50)
+LOG_FACTOR_BOUND = 20.0  # a larger factor, either way, is given as this: measuring it would change no conclusion
+# These trade Monte Carlo error for time.
+HANDICAPS = (0.7, 1.5, 2.6, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50, 70, 100, 140, 200, 280, 400)
 FINE_HANDICAPS = (0.04, 0.12, 0.3)  # a learned edge probability answers to far smaller ones
+TELLING_HANDICAP = 13  # past this, the few pairs that still differ are not about to hand over to others
+FEW_EDGES = 0.2  # in the mean draw, for the descent to have arrived
 ENOUGH_VISITS = 200
+DRAWS_AN_ITERATION, FEWEST_ITERATIONS = 40, 20  # the run's draws for one iteration at each handicap
+PRIOR_PARTITIONS = 4000
 SHARED_NETWORKS = 4
 
 
 def log_any_difference(run: Run) -> float:
-    """Both hypotheses get the same prior on the shared network, so the prior odds are taken given that network.
-
-    Cut off at positive definiteness, a prior with more differences favours a better conditioned shared network.
-    Left to count, that alone would be strong evidence that two halves of the same data differ.
-    """
-    spec, pairs = run.spec, len(run.chains[0].masses)
-    iterations = max(run.draws, 500) // min(5 + pairs // 35, 12)  # on one core, so fewer if dear
-    posterior, networks = _descend(revive(run, run.chains[0]), [chain.draws for chain in run.chains], iterations)
-    if spec.stated_probabilities is not None and spec.layout.q < 2:
-        priors = np.log1p(-prior_inclusion(spec)).sum(keepdims=True)
-    else:
-        chosen = np.linspace(0, len(networks) - 1, SHARED_NETWORKS).astype(int)
-        priors = np.array([_log_prior(spec, networks[index], index) for index in chosen])
-    of_some = _log_complement(posterior) + np.logaddexp.reduce(-_log_complement(priors))
-    return float(of_some - posterior - np.logaddexp.reduce(-priors))
+    """Under the prior on which pairs differ, which must leave both answers open."""
+    spec, drawn = run.spec, [chain.draws for chain in run.chains]
+    if not spec.partitioned:
+        return _under_cut_off(run)
+    prior = _log_stated_prior(spec)
+    limits = [-np.logaddexp(0, _log_odds(prior) + sign * LOG_FACTOR_BOUND) for sign in (1, -1)]
+    posterior = _log_share_of_visits(spec, drawn)
+    if posterior is None:
+        iterations = max(sum(map(len, drawn)) // DRAWS_AN_ITERATION, FEWEST_ITERATIONS)
+        posterior = _descend(spec, revive(run, run.chains[0]), iterations, *limits)[0]
+    return float(np.clip(_log_odds(posterior) - _log_odds(prior), -LOG_FACTOR_BOUND, LOG_FACTOR_BOUND))
 
 
-def _log_complement(log_probability: float | Vector) -> Vector:
-    return np.log(-np.expm1(np.minimum(log_probability, -1e-300)))
+def _log_odds(log_none: float | Vector) -> Vector:
+    """Of some difference."""
+    return np.log(-np.expm1(np.minimum(log_none, -1e-300))) - log_none
 
 
-def _log_prior(spec: Spec, network: Vector, seed: int) -> float:
-    """Of no difference, with every slot that is not a difference held at `network`."""
-    rng = np.random.default_rng(seed)
-    chain = Chain(without_data(spec, spec.layout.order), "metropolis", "pseudo", np.zeros(0), rng)
-    state, pairs = chain.state, len(chain.evidence.masses)
-    assert isinstance(state, State)
-    centre = np.pad(network, (0, len(state.model.parameters) - len(network)))
-    assign_all(state.model, centre)
-    fit_guide(state.guide, state.model, centre, np.zeros(pairs), unwatched)
-    state.metropolis.first_slot = len(network)
-    iterations = 12_000 // pairs + 10
-    return _descend(chain, [chain.run(4 * iterations)], iterations)[0]
+def _open_pairs(spec: Spec) -> np.ndarray:
+    return ~spec.fixed[np.triu_indices(len(spec.fixed), 1)]
 
 
-def _descend(chain: Chain, draws: list[Draws], iterations: int) -> tuple[float, Matrix]:
+def _log_stated_prior(spec: Spec) -> float:
+    """That no pair differs."""
+    edges, is_open = spec.priors.edges, _open_pairs(spec)
+    if spec.stated_probabilities is not None:
+        return np.log1p(-prior_inclusion(spec)[is_open]).sum()
+    if isinstance(edges, BetaBernoulli):
+        return betaln(edges.a, edges.b + is_open.sum()) - betaln(edges.a, edges.b)
+    assert isinstance(edges, StochasticBlock)
+    rng, logs = np.random.default_rng(0), []
+    for blocks in 1 + rng.poisson(edges.rate, PRIOR_PARTITIONS):
+        sizes = rng.multinomial(len(spec.tables[0].nodes), rng.dirichlet(np.full(blocks, edges.concentration)))
+        within = edges.within_a, edges.within_b, sizes * (sizes - 1) / 2
+        between = edges.between_a, edges.between_b, np.outer(sizes, sizes)[np.triu_indices(blocks, 1)]
+        logs.append(sum(np.sum(betaln(a, b + pairs) - betaln(a, b)) for a, b, pairs in (within, between)))
+    return logsumexp(logs) - math.log(PRIOR_PARTITIONS)
+
+
+def _open_counts(spec: Spec, draws: Draws) -> np.ndarray:
+    """By draw, how many pairs differ that need not."""
+    return np.diff(np.append(0, np.cumsum(_open_pairs(spec)[draws.pairs]))[np.append(0, np.cumsum(draws.counts))])
+
+
+def _log_share_of_visits(spec: Spec, drawn: list[Draws]) -> float | None:
+    visits = sum(np.count_nonzero(_open_counts(spec, draws) == 0) for draws in drawn)
+    return math.log((visits + 0.5) / (sum(map(len, drawn)) + 1)) if visits >= ENOUGH_VISITS else None
+
+
+def _descend(
+    spec: Spec, chain: Chain, iterations: int, least: float = -math.inf, most: float = math.inf
+) -> tuple[float, Matrix]:
     """The log probability of no edges, and the other slots of draws that have none, or as few as were reached.
 
-    `draws` are from the posterior of `chain`, which runs for `iterations` at each handicap and is spent.
+    `chain` runs for `iterations` at each handicap and is spent. It stops once the answer is past `least` or `most`.
     """
-    empty = np.concatenate([own.dense[own.counts == 0] for own in draws])
-    if len(empty) >= ENOUGH_VISITS:
-        return math.log((len(empty) + 0.5) / (sum(map(len, draws)) + 1)), empty
     handicaps = np.array([0, *(FINE_HANDICAPS if chain.state.graph_prior.kind != STATED else ()), *HANDICAPS])
-    borders, total = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf], 0.0
+    borders, passed = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf], 0.0
     for step, handicap in enumerate(handicaps):
         set_handicap(chain.state.graph_prior, handicap)
         chain.run(iterations // 5)
         chain.forget()
         last = chain.run(iterations)
-        against, in_favour = np.maximum(chain.state.record.masses, 1e-300).T
+        against, in_favour = np.maximum(chain.state.record.masses[_open_pairs(spec)], 1e-300).T
         # Between borders the edges count as independent, which has a closed form even out to infinity.
-        log_odds = np.log(in_favour) - np.log(against) + handicap
-        total += np.logaddexp(0, log_odds - borders[step]).sum()
-        if last.counts.mean() < 0.2:
+        log_odds, counts = np.log(in_favour) - np.log(against) + handicap, _open_counts(spec, last)
+        estimate = passed - np.logaddexp(0, log_odds - borders[step]).sum()
+        passed = estimate + np.logaddexp(0, log_odds - borders[step + 1]).sum()
+        if counts.mean() < FEW_EDGES or passed < least or (handicap >= TELLING_HANDICAP and estimate > most):
             break
-        total -= np.logaddexp(0, log_odds - borders[step + 1]).sum()
-    return -total, last.dense[last.counts == last.counts.min()]
+    return estimate, last.dense[counts == counts.min()]
+
+
+def _under_cut_off(run: Run) -> float:
+    """For a comparison of format version 1, whose prior is cut off at positive definiteness.
+
+    There a prior with more differences favours a better conditioned shared network, which alone would be strong
+    evidence that two halves of the same data differ. So the prior odds are taken given the shared network.
+    """
+    spec, drawn = run.spec, [chain.draws for chain in run.chains]
+    posterior, networks = _log_share_of_visits(spec, drawn), np.vstack([own.dense[own.counts == 0] for own in drawn])
+    if posterior is None:
+        iterations = max(run.draws, 500) // min(5 + spec.layout.pairs // 35, 12)
+        posterior, networks = _descend(spec, revive(run, run.chains[0]), iterations)
+    chosen = np.linspace(0, len(networks) - 1, SHARED_NETWORKS).astype(int)
+    priors = np.array([_log_prior_given(spec, networks[index], index) for index in chosen])
+    return float(_log_odds(posterior) + logsumexp(-_log_odds(priors) - priors) - logsumexp(-priors))
+
+
+def _log_prior_given(spec: Spec, network: Vector, seed: int) -> float:
+    """Of no difference, with every slot that is not a difference held at `network`."""
+    if spec.layout.q < 2:
+        return _log_stated_prior(spec)
+    spec, pairs = without_data(spec, spec.layout.order), spec.layout.pairs
+    chain = Chain(spec, "metropolis", "pseudo", np.zeros(0), np.random.default_rng(seed))
+    state, iterations = chain.state, 12_000 // pairs + 10
+    assert isinstance(state, State)
+    centre = np.pad(network, (0, len(state.model.parameters) - len(network)))
+    assign_all(state.model, centre)
+    fit_guide(state.guide, state.model, centre, np.zeros(pairs), unwatched)
+    state.metropolis.first_slot = len(network)
+    return _log_share_of_visits(spec, [chain.run(4 * iterations)]) or _descend(spec, chain, iterations)[0]

@@ -22,7 +22,7 @@ def prior_inclusion(spec: Spec) -> Vector:
     layout, edges = spec.layout, spec.priors.edges
     first, second = np.triu_indices(len(layout.order), 1)
     inclusion, continuous = _stated_inclusion(spec, first, second), first >= layout.discrete
-    if spec.hierarchical or spec.fixed[layout.discrete :, layout.discrete :].all():
+    if spec.hierarchical or spec.partitioned or spec.fixed[layout.discrete :, layout.discrete :].all():
         return inclusion
     if layout.groups == 1 and spec.edge_probabilities is None and isinstance(edges, Bernoulli):
         inclusion[continuous] = _joint_density(spec.priors, layout.q)

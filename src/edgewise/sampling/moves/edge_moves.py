@@ -77,17 +77,17 @@ def propose_flip(flips: Flips, u: int, v: int, rng: Generator) -> float:
             newton[part, VALUE] = newton[part, MEAN] + rng.standard_normal() / math.sqrt(newton[part, PRECISION])
         move(model, first + part, newton[part, VALUE] if birth else 0.0)
     if birth:
-        flips.log_proposal -= _log_birth_density(newton)
+        flips.log_proposal -= log_birth_density(newton)
     log_ratio = trial(model)
     if log_ratio > -math.inf:
         predict(flips, u, v)
         if not birth:
-            flips.log_proposal += _log_birth_density(newton)
+            flips.log_proposal += log_birth_density(newton)
     return log_ratio
 
 
 @kernel
-def _log_birth_density(newton: Matrix) -> float:
+def log_birth_density(newton: Matrix) -> float:
     result = 0.0
     for part in range(len(newton)):
         precision, distance = newton[part, PRECISION], newton[part, VALUE] - newton[part, MEAN]
@@ -118,7 +118,7 @@ def _try_flip(flips: Flips, record: Record, u: int, v: int, log_odds: float, rng
     state, pair = int(model.present[u, v]), pair_index(model.layout, u, v)
     sign = 1 - 2 * state
     expected = sigmoid(sign * (log_odds + predict(flips, u, v)))
-    forward = _attempt_probability(flips, expected)
+    forward = attempt_probability(flips, expected)
     if rng.random() >= forward:
         tally(record, pair, state, 0.0)
         return False
@@ -126,10 +126,8 @@ def _try_flip(flips: Flips, record: Record, u: int, v: int, log_odds: float, rng
     log_ratio = propose_flip(flips, u, v, rng) + flips.log_proposal + sign * log_odds
     acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
     if log_ratio > -math.inf:
-        backward = _attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
-        metropolis, barker = min(1.0, math.exp(log_ratio) * backward / forward), sigmoid(log_ratio) / forward
-        # Metropolis's rule mixes best, and Barker's makes the record that varies least.
-        acceptance, flipping = min(metropolis, BOLDNESS * barker), min(metropolis, barker)
+        backward = attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
+        acceptance, flipping = acceptances(log_ratio, forward, backward)
     tally(record, pair, state, flipping)
     accepted = rng.random() < acceptance
     settle(model, accepted)
@@ -138,6 +136,16 @@ def _try_flip(flips: Flips, record: Record, u: int, v: int, log_odds: float, rng
 
 
 @kernel
-def _attempt_probability(flips: Flips, expected: float) -> float:
+def acceptances(log_ratio: float, forward: float, backward: float) -> tuple[float, float]:
+    """For the chain and for the record, given the probabilities of attempting a move and its reverse.
+
+    Metropolis's rule mixes best, and Barker's makes the record that varies least.
+    """
+    metropolis, barker = min(1.0, math.exp(log_ratio) * backward / forward), sigmoid(log_ratio) / forward
+    return min(metropolis, BOLDNESS * barker), min(metropolis, barker)
+
+
+@kernel
+def attempt_probability(flips: Flips, expected: float) -> float:
     """More than mixing needs, most of all near a Bayes factor of 10: every attempt sharpens the record."""
     return min(1.0, LEAST_ATTEMPT + expected * (1.5 + flips.eagerness * expected))

@@ -19,6 +19,7 @@ from edgewise.sampling.moves.edge_moves import Flips, edge_sweep, make_flips
 from edgewise.sampling.moves.imputation import draw_means, impute
 from edgewise.sampling.moves.metropolis import Metropolis, make_metropolis, metropolis_sweep
 from edgewise.sampling.moves.nuts import POSITION, PUSH, Nuts, make_nuts, nuts_step, tune_step_size
+from edgewise.sampling.moves.regrouping import Regrouping, make_regrouping, regrouping_sweep
 from edgewise.sampling.moves.swaps import Swaps, make_swaps, swap_sweep
 from edgewise.sampling.run.record import (
     ACCEPTANCE,
@@ -62,6 +63,7 @@ class State(Struct):
     flips: Flips
     collapsed: Collapsed
     swaps: Swaps
+    regrouping: Regrouping
     tuning: bool = False
     iterations: int = 0
 
@@ -71,6 +73,7 @@ def make_state(
 ) -> State:
     slots = len(model.parameters)
     guide = make_guide(slots)
+    flips = make_flips(model, guide)
     return State(
         model=model,
         graph_prior=graph_prior,
@@ -82,9 +85,10 @@ def make_state(
         dynamics=make_dynamics(model, guide),
         nuts=make_nuts(slots),
         metropolis=make_metropolis(slots),
-        flips=make_flips(model, guide),
+        flips=flips,
         collapsed=make_collapsed(guide),
         swaps=make_swaps(len(record.masses)),
+        regrouping=make_regrouping(flips),
     )
 
 
@@ -113,11 +117,14 @@ def advance(state: State, iterations: int) -> None:
         _tally_weights(state)
 
         start_screening(model)
-        if state.graph_prior.kind == FIXED_COUNT:
-            swap_sweep(state.swaps, state.flips, state.twins, record, rng)
-        else:
+        if state.graph_prior.kind != FIXED_COUNT:
             follow_graph(state.collapsed.guide, model, state.iterations % REBUILD_EVERY == 0)
             collapsed_moves(state.collapsed, model, state.graph_prior, state.tuning != 0, rng)
+        if model.layout.partitioned:
+            regrouping_sweep(state.regrouping, state.graph_prior, record, rng)
+        elif state.graph_prior.kind == FIXED_COUNT:
+            swap_sweep(state.swaps, state.flips, state.twins, record, rng)
+        else:
             edge_sweep(state.flips, state.graph_prior, state.twins, record, rng)
         update_graph_prior(state.graph_prior, model.present, rng)
         record_draw(record, model, state.graph_prior)
