@@ -63,6 +63,11 @@ class Layout(Struct):
         """By indicator, how many slots it gates."""
         return np.diff(self.starts)
 
+    @property
+    def first_switched(self) -> int:
+        """The slots from this one on can be off."""
+        return self.groups * self.per_group if self.partitioned else self.first_gated
+
 
 def make_layout(table: Table, group_rows: Sequence[int], partitioned: bool = False) -> Layout:
     variables, groups = [table.variables[column] for column in table.order], len(group_rows)

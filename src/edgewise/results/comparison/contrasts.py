@@ -12,9 +12,10 @@ from scipy import sparse
 
 from edgewise.data.table import NEVER_VARY
 from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.priors.partitions import apart_probability
 from edgewise.model.priors.stated import FixedCount
-from edgewise.results.budget import affordable_draws, one_blas_thread
+from edgewise.results.budget import affordable_draws
 from edgewise.results.comparison import readings
 from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
 from edgewise.results.pairs import Pairs

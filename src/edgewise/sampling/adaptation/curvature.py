@@ -13,6 +13,7 @@ from edgewise.model.gradient import gradient
 from edgewise.model.layout import DIAGONAL, GATED, MEAN, SHARED
 from edgewise.model.model import Model, assign, assign_all, in_precision
 from edgewise.sampling.adaptation.guide import LARGEST_CORE, Guide, follow_graph, prior_curvature, slot_curvature
+from edgewise.sampling.moves.switches import switch_numbers
 
 MOST_CORE_EDGES = 300  # twice as many under the full likelihood, whose slopes cost less
 LEAST_INFLATION = 1.4  # of a slot's variance by the others, for it to be worth its place in the core
@@ -33,13 +34,13 @@ def posed(model: Model, parameters: Vector) -> Iterator[None]:
 
 
 def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, watch: Callable[[], None]) -> None:
-    """`inclusion` ranks the gated slots for a place in the core; those with none stay out."""
+    """`inclusion`, by slot, ranks those that can be off for a place in the core; those with none stay out."""
     layout, rows = model.layout, max(group.data.rows for group in model.groups)
     sizes = np.where(layout.kind == DIAGONAL, centre, 1.0)
     steps = 0.01 * sizes / math.sqrt(rows + 1)
     coordinates = (layout.first >= layout.p) & (layout.kind != MEAN) & (layout.groups == 1)
     natural = np.flatnonzero(~coordinates & ((layout.kind != MEAN) | (layout.p > 0)))
-    rank = np.concatenate([np.full(layout.first_gated, 2.0), inclusion.repeat(layout.lengths)])[natural]
+    rank = np.where(natural < layout.first_switched, 2.0, inclusion[natural])
     most_edges = MOST_CORE_EDGES * (2 if model.groups[0].field.full else 1)
     places = min(LARGEST_CORE, (rank > 1).sum() + most_edges, (rank > 0).sum())
     core = np.sort(natural[np.argsort(-rank, kind="stable")[:places]])
@@ -65,8 +66,8 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
 
     inflation = np.diag(curvature) * np.diag(np.linalg.inv(curvature))
     stays = inflation > np.where(layout.kind[core] >= SHARED, LEAST_INFLATION, 1.1)
-    pairs = np.searchsorted(layout.starts, core, side="right")
-    stays |= (pairs > 0) & np.isin(pairs, pairs[stays])  # the slots of one indicator stay together
+    switches = switch_numbers(layout)[core]
+    stays |= (switches >= 0) & np.isin(switches, switches[stays])  # the slots of one indicator stay together
     guide.core, guide.curvature = core[stays], curvature[np.ix_(stays, stays)]
     guide.linear = linear[stays] - curvature[np.ix_(stays, ~stays)] @ centre[core[~stays]]
     guide.factor = np.linalg.cholesky(guide.curvature)

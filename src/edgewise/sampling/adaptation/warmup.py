@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from edgewise.kernels.structs import Vector
+from edgewise.model.layout import Layout
 from edgewise.sampling.adaptation.curvature import fit_guide
 from edgewise.sampling.graph_prior.blocks import scatter_blocks
 from edgewise.sampling.moves.collapsed_moves import set_candidates, set_effort
@@ -22,7 +23,8 @@ def warm_up(
     chain: Chain, iterations: int, watch: Watch, windows: tuple[float, ...] = WINDOWS
 ) -> tuple[Draws, Vector, Vector]:
     """Returns the draws of the last window, and their centre and inclusion."""
-    centre, inclusion = chain.state.model.parameters.copy(), np.zeros(len(chain.evidence.masses))
+    centre = chain.state.model.parameters.copy()
+    inclusion = 1.0 * (np.arange(len(centre)) < chain.state.model.layout.first_switched)
     for index, share in enumerate(windows):
         if index == 2:
             scatter_blocks(chain.state.graph_prior.blocks, chain.state.rng)
@@ -39,24 +41,34 @@ def run_window(
     state = chain.state
     if not isinstance(state, State):
         return chain.run(length, watch)
+    layout = state.model.layout
     fit_guide(state.guide, state.model, centre, inclusion, watch)
     set_candidates(state.collapsed, state.guide, state.model, inclusion)
-    set_contested(state.swaps, inclusion)
+    set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
     draws = chain.run(length, watch)
     state.tuning = False
     if length:
-        set_effort(state.collapsed, state.flips.accepted / length, state.record.masses[:, 1] / length)
+        shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
+        set_effort(state.collapsed, state.flips.accepted / length, shares)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
     return draws
 
 
 def summarise_window(chain: Chain, draws: Draws) -> tuple[Vector, Vector]:
-    """The mean parameters, and each pair's inclusion."""
-    inclusion = chain.forget()
-    pairs = len(inclusion)
-    return draws.mean(chain.state.model.layout), np.maximum(
-        inclusion, np.bincount(draws.pairs, minlength=pairs) / len(draws)
-    )
+    """The mean parameters, and how often each slot was on."""
+    layout, tallied = chain.state.model.layout, chain.forget()
+    if layout.partitioned:
+        return draws.mean(layout), _shares_in_use(layout, draws)
+    inclusion = np.maximum(tallied, np.bincount(draws.pairs, minlength=layout.pairs) / len(draws))
+    return draws.mean(layout), np.append(np.ones(layout.first_gated), inclusion.repeat(layout.lengths))
+
+
+def _shares_in_use(layout: Layout, draws: Draws) -> Vector:
+    """Of a comparison's slots, which are off where they are zero. Any shared weight may yet come on."""
+    gated, shared = draws.gated(layout), draws.dense[:, layout.first_switched :]
+    of_gated = np.bincount(gated.indices, gated.data != 0, gated.shape[1]) / len(draws)
+    of_shared = np.maximum(np.count_nonzero(shared, axis=0), 0.5) / len(draws)
+    return np.concatenate([np.ones(layout.first_switched), of_shared, of_gated])

@@ -134,6 +134,6 @@ def _log_prior_given(spec: Spec, network: Vector, seed: int) -> float:
     assert isinstance(state, State)
     centre = np.pad(network, (0, len(state.model.parameters) - len(network)))
     assign_all(state.model, centre)
-    fit_guide(state.guide, state.model, centre, np.zeros(pairs), unwatched)
+    fit_guide(state.guide, state.model, centre, np.zeros(len(centre)), unwatched)
     state.metropolis.first_slot = len(network)
     return _log_share_of_visits(spec, [chain.run(4 * iterations)]) or _descend(spec, chain, iterations)[0]

@@ -17,11 +17,11 @@ from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
 from edgewise.kernels.vector import LOG_2PI, add_scaled
 from edgewise.model.density import change, flip, settle, trial
-from edgewise.model.layout import pair_ends, pair_index
+from edgewise.model.layout import GATED, pair_ends
 from edgewise.model.model import Model, is_active
-from edgewise.model.priors.density import slab_density
 from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide, probe
 from edgewise.sampling.graph_prior.odds import GraphPrior, is_free
+from edgewise.sampling.moves.switches import draw_turn, slab_at_zero, switch_length, switch_numbers, switch_odds
 
 # These affect only speed.
 MOST_TRIALS, MOST_TRIES = 18, 6  # in an iteration: of the model, and on the guide of an edge at even odds
@@ -59,11 +59,9 @@ def make_collapsed(guide: Guide) -> Collapsed:
 
 def set_candidates(state: Collapsed, guide: Guide, model: Model, inclusion: Vector) -> None:
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
-    layout, curvature = model.layout, guide.curvature
-    pairs = np.searchsorted(layout.starts, guide.core, side="right") - 1
-    follows = (pairs < 0) | (inclusion[pairs] > SURE)
-    whole = np.bincount(pairs[~follows], minlength=layout.pairs) == layout.lengths
-    flips = ~follows & whole[pairs]
+    numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
+    switches, follows = numbers[guide.core], own > SURE
+    flips = ~follows & (switches >= 0) & ~np.isin(switches, np.delete(numbers, guide.core))  # wholly in the core
     links = curvature[np.ix_(follows, flips)]
     state.followers = guide.core[follows]
     state.regression = np.ascontiguousarray(-np.linalg.solve(curvature[np.ix_(follows, follows)], links).T)
@@ -73,8 +71,8 @@ def set_candidates(state: Collapsed, guide: Guide, model: Model, inclusion: Vect
     )
     state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
     follow_graph(state.guide, model, True)
-    undecided, firsts = np.unique(pairs[flips], return_index=True)
-    state.candidates = firsts.repeat(1 + np.rint(FOCUS * inclusion * (1 - inclusion)).astype(int)[undecided])
+    firsts = np.unique(switches[flips], return_index=True)[1]
+    state.candidates = firsts.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int)[flips][firsts])
 
 
 def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
@@ -91,9 +89,12 @@ def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: b
         copy_active_set(state.kept, guide.active)
         for i, slot in enumerate(guide.core):
             state.position[i] = model.parameters[slot]
-        foreseen = 0.0
+        foreseen, turn = 0.0, draw_turn(model.layout, rng)
         for _ in range(round(state.length)):
-            foreseen += _step_on_guide(state, model, prior, candidates[int(rng.random() * len(candidates))], rng)
+            first = candidates[int(rng.random() * len(candidates))]
+            odds = switch_odds(prior, model, guide.core[first], turn)
+            if is_free(odds):
+                foreseen += _step_on_guide(state, model, odds, first, rng)
         if foreseen == 0:
             continue
         _apply_to_model(state, model)
@@ -108,23 +109,19 @@ def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: b
 
 
 @kernel
-def _step_on_guide(state: Collapsed, model: Model, prior: GraphPrior, first: int, rng: Generator) -> float:
+def _step_on_guide(state: Collapsed, model: Model, odds: float, first: int, rng: Generator) -> float:
     """Try to flip the indicator whose slots start at this place. Returns the change in the guide's log density.
 
     Its odds are a product over its slots, as each in turn is added, or is removed in the opposite order.
     """
-    guide, active, layout = state.guide, state.guide.active, model.layout
-    u, v = pair_ends(layout, guide.core[first])
-    if not is_free(prior.odds[u, v]):
-        return 0.0
-    pair, sign = pair_index(layout, u, v), 1 if active.place[first] < 0 else -1
-    count = layout.starts[pair + 1] - layout.starts[pair]
-    start, log_odds, foreseen = first if sign > 0 else first + count - 1, math.log(prior.odds[u, v]), 0.0
+    guide, active = state.guide, state.guide.active
+    count, sign = switch_length(model.layout, guide.core[first]), 1 if active.place[first] < 0 else -1
+    start, log_odds, foreseen = first if sign > 0 else first + count - 1, math.log(odds), 0.0
     for done in range(count):
         i = start + sign * done
         probe(guide, i)
         linear, curvature = active.linear, active.curvature
-        at_zero = slab_density(model.prior, layout.first[guide.core[i]], layout.second[guide.core[i]], 0.0)
+        at_zero = slab_at_zero(model, guide.core[i])
         log_odds += at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
         if done == count - 1 and not math.log(rng.random()) < sign * log_odds:
             for undone in range(done - 1, -1, -1):
@@ -154,7 +151,7 @@ def _apply_to_model(state: Collapsed, model: Model) -> None:
     guide, shifts = state.guide, state.shifts[: len(state.followers)]
     shifts[:] = 0.0
     for i, slot in enumerate(guide.core):
-        if is_active(model, slot) != (guide.active.place[i] >= 0):
+        if model.layout.kind[slot] == GATED and is_active(model, slot) != (guide.active.place[i] >= 0):
             u, v = pair_ends(model.layout, slot)
             flip(model, u, v)
         if state.position[i] != model.parameters[slot]:

@@ -88,7 +88,7 @@ def _try_destination(state: Destinations, pair: int, allowed: int, rng: Generato
         acceptance, flipping = acceptances(log_ratio, forward, attempt_probability(flips, state.leaving))
     accepted, is_flip = rng.random() < acceptance, model.journal.flip_count > 0
     _settle(state, pair, accepted)
-    flips.accepted += accepted and is_flip
+    flips.accepted += accepted
     return flipping * is_flip
 
 

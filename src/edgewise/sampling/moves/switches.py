@@ -1,20 +1,47 @@
-"""Which slots can be turned on and off alone, and at what odds, for moves that do not know what slots stand for.
+"""Which slots can be turned on and off, and at what odds, for moves that do not know what slots stand for.
 
-In a comparison those are the weight that all groups share, and one group's departure from all the rest. The odds of
-each depend on the others, so a move takes the slots of only one `turn`, during which their odds stay as they are.
+In one network those are an edge's slots. In a comparison they are the weight that all groups share, and one group's
+departure from all the rest, on pairs with one weight. The odds of each depend on the others, so a move takes the slots
+of only one `turn`, during which their odds stay as they are.
 """
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel
-from edgewise.model.layout import SHARED, Layout, gated_slot, pair_ends, shared_slot
+from edgewise.kernels.structs import Indices
+from edgewise.model.layout import SHARED, Layout, gated_slot, pair_ends, pair_index, shared_slot
 from edgewise.model.model import Model
 from edgewise.model.partition import would_anchor
+from edgewise.model.priors.laws import log_density
 from edgewise.sampling.graph_prior.odds import GraphPrior
 
 SHARED_TURN = -1  # any other is a group's number
+
+
+def switch_numbers(layout: Layout) -> Indices:
+    """By slot, a number that it shares with the slots that are switched along with it, or −1 if it never is."""
+    if not layout.partitioned:
+        return np.append(np.full(layout.first_gated, -1), np.arange(layout.pairs).repeat(layout.lengths))
+    alone, slots = np.diff(layout.first_score)[layout.variable] == 1, np.arange(len(layout.kind))
+    return np.where((layout.kind >= SHARED) & alone[layout.first] & alone[layout.second], slots, -1)
+
+
+@kernel
+def switch_length(layout: Layout, slot: int) -> int:
+    """How many slots are switched along with this one, itself included."""
+    pair = pair_index(layout, *pair_ends(layout, slot))
+    return 1 if layout.partitioned else layout.starts[pair + 1] - layout.starts[pair]
+
+
+@kernel
+def slab_at_zero(model: Model, slot: int) -> float:
+    """The log density of the slab that a slot has when it is on."""
+    layout, prior = model.layout, model.prior
+    factor = prior.slab_factors[layout.first[slot]] * prior.slab_factors[layout.second[slot]]
+    return log_density(prior.shared if layout.kind[slot] == SHARED else prior.slab, 0.0) - math.log(factor)
 
 
 @kernel

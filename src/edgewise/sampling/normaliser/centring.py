@@ -105,8 +105,9 @@ def set_floors(model: Model) -> None:
 
 def _check_rows(model: Model, inclusion: Vector) -> None:
     layout, rows = model.layout, min(group.data.rows for group in model.groups)
-    discrete = layout.second[layout.starts[:-1]] < layout.p
-    parameters = layout.first_threshold[-1] + (inclusion * layout.lengths)[discrete].sum() / layout.width
+    slots = layout.first_switched + np.flatnonzero(layout.second[layout.first_switched :] < layout.p)
+    weights = inclusion[slots] / np.where(slots < layout.first_gated, 1, layout.width)  # of one group
+    parameters = layout.first_threshold[-1] + weights.sum()
     if parameters > MOST_PARAMETERS_A_ROW * rows:
         raise CheckFailed(f"{rows:.0f} rows are too few for about {parameters:.0f} parameters")
 
