@@ -6,7 +6,7 @@ Run it on an idle machine.
 import argparse
 from pathlib import Path
 
-from studies.bench import efficiency, growth, timings
+from studies.bench import efficiency, growth, peers, timings
 from studies.cases import Cases
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
         efficiency.same_posterior,
         efficiency.default_settings,
         efficiency.side_by_side,
+        peers.gaussian_peers,
         timings.default_fits,
         timings.large_fits,
         timings.kernels,
@@ -29,7 +30,7 @@ parser.add_argument("--material", type=Path, help="a folder with data/ and bench
 parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(PARTS))
 parser.add_argument("--cases", nargs="+", help="in place of each part's usual ones")
 parser.add_argument("--seed", type=int, default=0, help="of the synthetic inputs; 0 gives those of a recorded baseline")
-parser.add_argument("--rscript", help="the Rscript command of an R that has bgms, for side_by_side")
+parser.add_argument("--rscript", help="the Rscript command of an R that has bgms or BDgraph, to run them here")
 arguments = parser.parse_args()
 material = Cases(arguments.material, arguments.seed)
 for name in arguments.parts or PARTS:

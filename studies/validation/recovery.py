@@ -16,7 +16,7 @@ ONE_CHAIN = {"chains": 1, "draws": 500}
 
 def fitted_network(data: pd.DataFrame) -> Network:
     """The posterior mean on the graph of edges that are more likely present than not, with discrete columns first."""
-    options: dict[str, Any] = {"likelihood": "tempered", "seed": 1, **ONE_CHAIN, **bridge.QUIETLY}
+    options: dict[str, Any] = {"likelihood": "tempered", "transform": False, "seed": 1, **ONE_CHAIN, **bridge.QUIETLY}
     selection = ew.fit(data, **options)
     graph = selection.edges().query("inclusion > 0.5")[["source", "target"]].to_numpy().tolist()
     columns = [v.name for v in sorted(selection.posterior.variables, key=lambda v: not v.discrete)]
@@ -32,13 +32,13 @@ def model_of(truth: Network, *samples: np.ndarray) -> Model:
 def covered(truth: Network, rows: np.ndarray, seed: int, **options: Any) -> dict[str, Any]:
     """With the graph known: the shares of weights and of thresholds that lie in their 95% intervals."""
     model, present = model_of(truth, rows), truth.edge_weights != 0
-    fitted = bridge.fit(model, graph=bridge.named_edges(model, present), seed=seed, **ONE_CHAIN, **options)
+    fitted = bridge.default_fit(model, graph=bridge.named_edges(model, present), seed=seed, **ONE_CHAIN, **options)
     stated = bridge.in_scores_of(fitted, truth)
     edges, weights = fitted.edges()[present], stated.edge_weights[present]
     result = {
         "weights": np.mean((edges.lower <= weights) & (weights <= edges.upper)),
-        "worst": np.max(np.abs(edges.weight - weights) / edges.weight_sd),
         "known": fitted.likelihood,
+        "dispersion": fitted.dispersion,
     }
     if truth.p:
         lower, upper = np.quantile(bridge.drawn_networks(fitted).rises, [0.025, 0.975], axis=0)
@@ -48,9 +48,10 @@ def covered(truth: Network, rows: np.ndarray, seed: int, **options: Any) -> dict
 
 def selected(truth: Network, rows: np.ndarray, seed: int, **options: Any) -> dict[str, Any]:
     """With edges selected: the shares of absent and of real edges that are called present."""
-    fitted = bridge.fit(model_of(truth, rows), seed=seed, **ONE_CHAIN, **options)
-    called, present = fitted.edges().verdict.eq("present"), truth.edge_weights != 0
-    return {"false": called[~present].mean(), "found": called[present].mean(), "selected": fitted.likelihood}
+    fitted = bridge.default_fit(model_of(truth, rows), seed=seed, **ONE_CHAIN, **options)
+    edges, present = fitted.edges(), truth.edge_weights != 0
+    called, shares = edges.verdict.eq("present"), {"reasons": edges.reason.ne("").mean()}
+    return shares | {"false": called[~present].mean(), "found": called[present].mean(), "selected": fitted.likelihood}
 
 
 def recovery(
@@ -66,5 +67,6 @@ def recovery(
         "Thresholds covered, %": percent(known.thresholds),
         "Absent called present, %": percent(chosen.false, 2),
         "Real called present, %": percent(chosen.found, 0),
-        "Worst error, SDs": f"{known.worst.max():.1f}",
+        "Given a `reason`, %": percent(chosen.reasons, 2),
+        "Dispersion exactly 1": f"{known.dispersion.eq(1).sum()} of {len(known)}",
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import edgewise as ew
-from studies.validation.study import LIKELIHOODS, Study, Table, figure, used_full
+from studies.validation.study import Study, Table, figure
 from tests.oracles.bridge import QUIETLY
 from tests.oracles.references import AS_BGMS, beside, bgms_cases
 
@@ -35,17 +35,19 @@ def describe(results: pd.DataFrame) -> dict[str, object]:
 
 def against_exact(study: Study) -> Table:
     """For anes96 the reference is a long run that sums over every state. The others were computed elsewhere."""
+    stated = {"priors": ew.Priors(spread="marginal")}  # as for those
     items = study.read("anes96")[["selfLR", "ClinLR", "DoleLR", "PID", "vote"]].iloc[::2]
-    cases = {"anes96_five": (items, ew.fit(items, likelihood="full", normaliser="exact", draws=5000, seed=99).edges())}
+    summed = ew.fit(items, likelihood="full", normaliser="exact", draws=5000, seed=99, **stated)
+    cases = {"anes96_five": (items, summed.edges())}
     if study.cases.among("adhd"):
         cases["adhd_first9"] = study.read("adhd").iloc[:, :9], "exact/adhd_first9"
     if study.cases.among("wenchuan"):
         cases["wenchuan_last6"] = study.read("wenchuan").dropna().iloc[:, -6:], "exact/wenchuan_last6"
     for name, (data, reference) in cases.items():
-        for label, likelihood in LIKELIHOODS.items():
-            task = partial(_against, reference, likelihood=likelihood, normaliser="simulated")
+        for likelihood in ("pseudo", "tempered", "full"):
+            task = partial(_against, reference, likelihood=likelihood, normaliser="simulated", **stated)
             results = pd.DataFrame(study.repeat(task, repeat(data), 4))
-            yield {"Data": name, "Likelihood": label, "Used `full`": used_full(results.likelihood)} | describe(results)
+            yield {"Data": name, "Likelihood": f"`{likelihood}`"} | describe(results)
 
 
 def against_bgms(study: Study) -> Table:
@@ -59,4 +61,4 @@ def _against(reference: str | pd.DataFrame, data: pd.DataFrame, seed: int, **opt
     """`reference` is a table of edges, or the name of one in tests/reference."""
     fitted = ew.fit(data, seed=seed, **options, **QUIETLY)
     tables = beside(fitted.edges(), reference) if isinstance(reference, str) else (fitted.edges(), reference)
-    return discrepancy(*tables) | {"likelihood": fitted.likelihood}
+    return discrepancy(*tables)

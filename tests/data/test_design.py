@@ -178,3 +178,15 @@ def test_a_file_that_is_merely_sorted_is_not(anes, columns):
         rows.iloc[np.argsort(rows.sum(axis=1))],
     ):
         assert load_table(order).warnings == ()
+
+
+def test_a_fixed_count_is_of_the_networks_own_edges(rng):
+    noise = pd.DataFrame(rng.standard_normal((90, 5)), columns=list("abcdz"))
+    fit = ew.fit(noise, adjust="z", priors=ew.Priors(edges=ew.FixedCount(2)), draws=100, **QUICK)
+    assert fit.edge_count()[2] == 1 and fit.edges().inclusion.sum() == pytest.approx(2)
+    assert fit.edges().inclusion.between(0, 1, "neither").all()
+
+
+def test_the_joint_prior_refuses_a_continuous_covariate(wine):
+    with pytest.raises(ew.DataError, match="needs hierarchical=True"):
+        ew.fit(wine, adjust="proline", priors=ew.Priors(hierarchical=False))

@@ -46,6 +46,12 @@ def fit(model, **options):
     return ew.fit(frame(model), standardize=model.standardize, **options)
 
 
+def default_fit(model, **options):
+    """Of the model's rows as a user would fit them: with transformed margins, and the priors left alone."""
+    kinds = types(model) | {f"y{j}": "continuous" for j in range(model.q)}
+    return ew.fit(frame(model), types=kinds, **QUIETLY, **options)
+
+
 def drawn_networks(fitted, count=None):
     """The draws of a fit whose discrete columns come first, as one oracle network with a leading axis."""
     draws, discrete = list(fitted.posterior.networks(count)), [v for v in fitted.posterior.variables if v.discrete]
@@ -59,4 +65,11 @@ def drawn_networks(fitted, count=None):
 
 def in_scores_of(fitted, network):
     """A network over the data's own values, restated for the scores that `fitted` draws in."""
-    return network.rescored(*np.transpose([(v.center, v.unit) for v in fitted.posterior.variables]))
+    return network.rescored(*np.transpose([_origin_and_unit(v) for v in fitted.posterior.variables]))
+
+
+def _origin_and_unit(variable):
+    """The oracle's columns need no transform, so a margin is a straight line but for noise."""
+    if variable.margin is None:
+        return variable.center, variable.unit
+    return np.polynomial.polynomial.polyfit(variable.margin.scores, variable.margin.values, 1)

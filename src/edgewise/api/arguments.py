@@ -97,6 +97,11 @@ def make_spec(
             "StochasticBlock with two or more continuous variables needs hierarchical=True: "
             "under the joint prior the block probabilities would not keep their stated prior."
         )
+    if not (priors.hierarchical or groups) and any(v.role != "node" and not v.discrete for v in spec.variables):
+        raise DataError(
+            "A continuous covariate needs hierarchical=True: under the joint prior it would change how likely the "
+            "network's own edges are."
+        )
     if spec.layout.q > 1:
         normal_mixture(spec.slab)  # refuses a slab that it cannot represent
     return suited_to_data(spec, disperse)

@@ -95,13 +95,20 @@ def check(posterior: Posterior, replicates: int | None, rng: Generator) -> Check
 
     names, cut = pd.array(posterior.names, dtype="str"), len(compared) - len(pairs)
     ends = pd.DataFrame({"source": names.take(pairs.source), "target": names.take(pairs.target)})
+    widening = math.sqrt(_design_effect(posterior, rows))
     return Check(
-        calibration=_flag(calibration.table(posterior.names), math.inf),
-        margins=_flag(margins.label(compared[:cut]), count - 1),
-        correlations=_flag(ends.join(compared[cut:].reset_index(drop=True)), count - 1),
+        calibration=_flag(calibration.table(posterior.names), math.inf, widening),
+        margins=_flag(margins.label(compared[:cut]), count - 1, widening),
+        correlations=_flag(ends.join(compared[cut:].reset_index(drop=True)), count - 1, widening),
         rows=rows,
         replicates=count,
     )
+
+
+def _design_effect(posterior: Posterior, rows: int) -> float:
+    """Weighted or clustered rows vary more than the simulated ones, which is no misfit. A part of them, less so."""
+    table = posterior.table
+    return 1 + (posterior.spec.dispersion - 1) * rows / table.rows if table.design else 1.0
 
 
 def _plan(posterior: Posterior, rows: int, rng: Generator) -> tuple[int, int]:
@@ -126,6 +133,7 @@ def _versus(row: Any) -> str:
     return f"{row.observed:z.2f}, expected {row.expected:z.2f}"
 
 
-def _flag(table: pd.DataFrame, freedom: float) -> pd.DataFrame:
+def _flag(table: pd.DataFrame, freedom: float, widening: float) -> pd.DataFrame:
+    table = table.assign(sd=table.sd * widening)
     z = (table.observed - table.expected) / table.sd
     return table.assign(z=z, flagged=z.abs() > -stdtrit(freedom, FALSE_ALARM / 2 / max(len(table), 1)))

@@ -59,20 +59,24 @@ def swap_sweep(swaps: Swaps, flips: Flips, twins: Twins, record: Record, rng: Ge
             swaps.since[pair] = step + 1
         if model.journal.flip_count and _settle_swap(model, twins, rng.random() < acceptance, rng):
             order[leave], order[enter] = order[enter], order[leave]
-    for place, pair in enumerate(order):
+    for place, pair in enumerate(order[:size]):
         record.masses[pair, 1 if place < swaps.count else 0] += (steps - swaps.since[pair]) / steps
 
 
 @kernel
 def _line_up(swaps: Swaps, model: Model, only_contested: bool) -> int:
     """Fill `order`, and return how many pairs it holds."""
-    order, size = swaps.order, len(swaps.contested if only_contested else swaps.order)
+    order, is_covariate, size = swaps.order, model.layout.is_covariate, 0
     swaps.count = 0
-    for place in range(size):
-        pair = order[place] = swaps.contested[place] if only_contested else place
-        if model.present[_ends(model, pair)]:
-            order[place], order[swaps.count] = order[swaps.count], pair
+    for place in range(len(swaps.contested if only_contested else order)):
+        pair = order[size] = swaps.contested[place] if only_contested else place
+        u, v = _ends(model, pair)
+        if is_covariate[u] or is_covariate[v]:  # such an edge is always there
+            continue
+        if model.present[u, v]:
+            order[size], order[swaps.count] = order[swaps.count], pair
             swaps.count += 1
+        size += 1
     return size
 
 
