@@ -75,6 +75,10 @@ class Cases:
         bundled = EXAMPLES / f"{name}.csv"
         return bundled if bundled.exists() else self.outside("data", f"{name}.csv") or self.outside(f"{name}.csv")
 
+    def speedup(self, yardstick: float) -> float:
+        """How much faster this machine is than one that took `yardstick` seconds over the folder's fixed work."""
+        return yardstick / runpy.run_path(str(self.outside("bench", "efficiency.py")))["yardstick"]()
+
     def among(self, *names: str) -> list[str]:
         """Those that are at hand. A name may go on to say more, as in "adhd by group"."""
         tables = {name: name.split()[0] for name in names}

@@ -1,7 +1,6 @@
 """Effective draws per CPU second, and their ratios to bgms where an outside folder has its figures."""
 
 import json
-import runpy
 import shlex
 import subprocess
 import tempfile
@@ -90,9 +89,7 @@ def ratios(material, options, cases):
     runs, rows = recorded_runs(material), {}
     recorded = runs.groupby("case")[MEASURES].max()
     if len(runs):
-        speedup = (
-            runs.yardstick.iloc[0] / runpy.run_path(str(material.folder / "bench" / "efficiency.py"))["yardstick"]()
-        )
+        speedup = material.speedup(runs.yardstick.iloc[0])
         recorded *= speedup
         print(f"This machine is {speedup:.2f} times as fast as the one of the recorded baseline.")
     for case in cases or dict.fromkeys([*OWN_CASES, *recorded.index]):
