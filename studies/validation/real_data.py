@@ -13,16 +13,17 @@ from studies.validation.study import Study, Table, figure, percent
 from tests.oracles.bridge import QUIETLY
 
 NHANES = ["Age", "Poverty", "BMI", "BPSysAve", "DirectChol", "TotChol", "DaysPhysHlthBad", "DaysMentHlthBad"]
-# The columns, the rows of a sample, and how many samples.
-POPULATIONS: dict[str, tuple[Any, int, int]] = {
-    "boredom": (slice(0, 5), 500, 100),
-    "wenchuan": (slice(0, 6), 350, 100),
-    "bfi": (slice(15, 20), 700, 100),
-    "schools": (slice(2, 11), 500, 100),
-    "sachs": (slice(0, 11), 500, 100),
-    "nhanes": ([*NHANES, "SleepHrsNight", "AlcoholYear"], 700, 60),
-    "wine": (slice(0, 13), 178, 60),
+# The columns, and the rows of a sample.
+POPULATIONS: dict[str, tuple[Any, int]] = {
+    "schools": (slice(2, 11), 500),
+    "sachs": (slice(0, 11), 500),
+    "nhanes": ([*NHANES, "SleepHrsNight", "AlcoholYear"], 700),
+    "wine": (slice(0, 13), 178),
+    "boredom": (slice(0, 5), 500),
+    "wenchuan": (slice(0, 6), 350),
+    "bfi": (slice(15, 20), 700),
 }
+SAMPLES = {"auto": 80, "full": 20, "pseudo": 20}  # by likelihood
 EVERY_EDGE = {"graph": "full", "chains": 1, **QUIETLY}
 
 
@@ -32,14 +33,14 @@ def declared_types(population: ew.Fit) -> dict[str, Any]:
 
 
 def covered(truth: pd.DataFrame, sample: pd.DataFrame, seed: int, **options: Any) -> dict[str, float]:
-    fitted = ew.fit(sample, draws=1000, seed=seed, **EVERY_EDGE, **options)
+    fitted = ew.fit(sample, draws=500, seed=seed, **EVERY_EDGE, **options)
     edges, weights = fitted.edges(), truth.weight
     return {"covered": np.mean((edges.lower <= weights) & (weights <= edges.upper)), "dispersion": fitted.dispersion}
 
 
 def resampled_tables(study: Study) -> Table:
     for name in study.cases.among(*POPULATIONS):
-        columns, rows, replicates = POPULATIONS[name]
+        columns, rows = POPULATIONS[name]
         data = study.read(name)
         data = data[columns] if isinstance(columns, list) else data.iloc[:, columns]
         population = ew.fit(data, draws=2000, seed=0, cluster=False, **EVERY_EDGE)
@@ -51,9 +52,9 @@ def resampled_tables(study: Study) -> Table:
                 continue
             task = partial(covered, population.edges(), likelihood=likelihood, **options)
             samples = (data.sample(rows, replace=True, random_state=seed) for seed in count())
-            results = pd.DataFrame(study.repeat(task, samples, replicates if likelihood == "auto" else replicates // 2))
+            results = pd.DataFrame(study.repeat(task, samples, SAMPLES[likelihood]))
             if likelihood == "auto":
-                row |= {"Samples": len(results), "Dispersion": figure(results.dispersion, 2)}
+                row |= {"Dispersion": figure(results.dispersion, 2)}
             row[f"{label}, %"] = percent(results.covered)
         yield row
 
