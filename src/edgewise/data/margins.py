@@ -85,7 +85,7 @@ def _match_mixtures(table: Table, ranks: dict[int, _Ranks]) -> None:
         return
     rows = np.random.default_rng(0).permutation(table.rows)[:MOST_ROWS] if table.rows > MOST_ROWS else slice(None)
     regressions = Regressions(table.holding(table.values[rows]).scores(), table.row_weights[rows])
-    patchy, unexplained = regressions.gaps.any(axis=0), regressions.unexplained
+    patchy, unexplained = np.asarray(regressions.gaps.any(axis=0)), regressions.unexplained
     is_mixed = any(variable.discrete or variable.role != "node" for variable in table.variables)
     moving, filled = {}, set(np.flatnonzero(patchy).tolist())
     for column, own in ranks.items():

@@ -124,8 +124,8 @@ def inverse_row(factor: SparseFactor, i: int, row: Vector) -> None:
     for place, a in enumerate(core):
         row[a] = solved[place]
     for later in range(starts[factor.eliminated] - 1, -1, -1):
-        entry = np.uint64(later)  # unsigned, or each index is checked for counting from the end
-        row[np.uint64(owners[entry])] -= multipliers[entry] * row[np.uint64(neighbours[entry])]
+        at = np.uint64(later)  # unsigned, or each index is checked for counting from the end
+        row[np.uint64(owners[at])] -= multipliers[at] * row[np.uint64(neighbours[at])]
 
 
 @kernel

@@ -34,7 +34,7 @@ def review_visits(focus: Focus, batches: Sequence[NDArray[np.float32]], drawn: i
         return
     easy = EASY_VARIANCE * max(SMALL_NETWORK / len(focus.visits), 1)
     mean, recent = sum(batches) / len(batches), batches[len(batches) // 2 :]
-    variances = sum((batch - mean) ** 2 for batch in recent) / len(recent) * drawn / (len(batches) - 1)
+    variances = np.asarray(sum((batch - mean) ** 2 for batch in recent)) / len(recent) * drawn / (len(batches) - 1)
     slow, slowest = np.flatnonzero(variances > easy / MOST_VISITS), np.zeros(len(focus.visits))
     ends = np.array([end[slow] for end in np.triu_indices(len(focus.visits), 1)])
     np.maximum.at(slowest, ends.ravel(), np.tile(variances[slow] * focus.visits[ends].mean(axis=0), 2))
