@@ -156,32 +156,3 @@ def clustered_rows(study: Study) -> Table:
         classes = pd.DataFrame(study.repeat(_covered_by_class, repeat(following), 20))
         by_class = ", ".join(percent(classes[own]) for own in classes)
         yield _row(study, name, partial(_clustered, following)) | {"Covered, by clustered ends, %": by_class}
-
-
-def _split_people(data: pd.DataFrame, seed: int) -> float:
-    people = data.person.unique()
-    halves = data.assign(half=data.person.isin(np.random.default_rng(seed).permutation(people)[::2]))
-    return _share_different(halves, "half", "person", seed)
-
-
-def _swap_times(data: pd.DataFrame, seed: int) -> float:
-    people = data.groupby(["study", "id"]).ngroup()
-    swapped = np.random.default_rng(seed).integers(2, size=people.max() + 1)[people]
-    return _share_different(
-        data.assign(time=(data.time.rank(method="dense") + swapped) % 2), "time", ["study", "id"], seed
-    )
-
-
-def _share_different(data: pd.DataFrame, by: str, cluster: Any, seed: int) -> float:
-    comparison = ew.compare(data, by, cluster=cluster, chains=1, draws=300, seed=seed, **QUIETLY)
-    return float(comparison.differences().verdict.eq("different").mean())
-
-
-def clustered_splits(study: Study) -> Table:
-    tasks = {
-        "moods": ("people split at random", _split_people),
-        "anxiety_twice": ("times swapped at random", _swap_times),
-    }
-    for name in study.cases.among(*tasks):
-        shares = study.repeat(tasks[name][1], repeat(study.read(name)), 20)
-        yield {"Data": f"{name}, {tasks[name][0]}", "Splits": len(shares), "Called different, %": percent(shares, 2)}

@@ -42,7 +42,7 @@ def read(text):
 
 
 def assert_same_table(text, table):
-    pd.testing.assert_frame_equal(read(text), table, check_dtype=False, rtol=1e-12)
+    pd.testing.assert_frame_equal(read(text), table.mask(table == ""), check_dtype=False, rtol=1e-12)
 
 
 def test_help_imports_nothing_heavy():
@@ -145,7 +145,9 @@ def test_compare_writes_its_own_tables(edgewise, tmp_path):
         "differences_plot.png",
     }
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"fit.nc", "report.html", *tables, *FIGURES}
-    assert list(pd.read_csv("out/edges.csv").group) == [0] * 10 + [1] * 10
+    edges = pd.read_csv("out/edges.csv")
+    assert list(edges.group) == [0] * 10 + [1] * 10
+    assert list(edges.verdict[10:]) == list(comparison.group(1).edges().verdict)
 
 
 def test_names_stay_text_everywhere(edgewise, wine):

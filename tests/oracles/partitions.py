@@ -3,13 +3,19 @@
 A pattern gives each group a label: groups with one label share a weight, and label 0 is a weight of exactly zero.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
 from scipy import linalg
 from scipy.special import logit, logsumexp, softmax
+
+import edgewise as ew
+from edgewise.api.arguments import make_settings, make_spec
+from edgewise.api.functions import DEFAULT_DIFFERENCES, DEFAULT_PRIORS
+from edgewise.data.load import empty_table
+from edgewise.sampling.run.runner import RunOptions, sample
 
 from .enumeration import BATCHES, _importance_sample, _laplace
 from .model import Model, log_pdf
@@ -149,3 +155,14 @@ class _Integrand:
 
     def __call__(self, points):
         return self.model.log_density(self.vectors(points), self.structure) + points @ self.is_log
+
+
+def compared_without_data(
+    types, count, draws, priors=DEFAULT_PRIORS, differences=DEFAULT_DIFFERENCES, chains=1, shared_probability=0.5
+):
+    """The package's own comparison of `count` groups with no rows."""
+    names = tuple(map(str, range(count)))
+    spec = make_spec([empty_table(types)] * count, priors, True, differences=differences, groups=names)
+    spec = replace(spec, shared_probability=shared_probability)
+    settings = make_settings(spec, "auto", "auto", "auto", chains=chains, warmup=None, seed=1)
+    return ew.Comparison(sample(spec, settings, draws, RunOptions(jobs=1, progress=False)))

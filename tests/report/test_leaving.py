@@ -46,6 +46,8 @@ def test_figures_and_tables_download_whole(page, written, tmp_path):
     lacking = "return [...document.querySelectorAll('figure, .grid')].filter(e => !e.querySelector('[data-save]'))"
     assert page.run(lacking) == []
 
+    if page.texts(".tabs button")[0] == "Evidence":  # on to a network with weights
+        page.click(".tabs button + button")
     svg = page.download(f"{SHOWN} [data-save=svg]", tmp_path).read_text("utf-8")
     texts = " ".join(ElementTree.fromstring(svg).itertext())
     assert all(text in texts for text in page.texts(f"{SHOWN} :is(.node text, .key)"))
@@ -54,10 +56,17 @@ def test_figures_and_tables_download_whole(page, written, tmp_path):
         colours = {"#{:02x}{:02x}{:02x}".format(*rgb) for _, rgb in image.convert("RGB").getcolors(2**24)}
         assert image.width > 1000 and {*FILLS[:2]} <= colours
 
-    result, table = written[0], pd.read_csv(page.download("#pairs [data-save=csv]", tmp_path))
+    def downloaded(name):
+        return pd.read_csv(page.download(f"[data-name^={name}] [data-save=csv]", tmp_path))
+
+    result, table = written[0], downloaded("pairs")
     pairs = result.edges() if isinstance(result, ew.Fit) else result.differences()[:3]
     assert list(table) == list(pairs) and not table.target.str.startswith("=").any()
     np.testing.assert_allclose(np.sort(table.standardized), np.sort(pairs.standardized), rtol=1e-5)
+    if isinstance(result, ew.Comparison):
+        assert sorted(downloaded("departures").reading.fillna("")) == sorted(result.departures().reading)
+        for name, own in downloaded("group").groupby("group"):
+            assert sorted(own.verdict) == sorted(result.group(name).edges().verdict)
 
 
 def test_every_column_and_row_reaches_the_paper(page, written):
@@ -65,7 +74,7 @@ def test_every_column_and_row_reaches_the_paper(page, written):
         return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))  # which parts ligatures
 
     page.run("for (const row of document.querySelectorAll('tbody tr:nth-child(n + 81)')) row.remove()")  # for speed
-    rows, headings = page.texts("tbody tr"), page.texts("#pairs thead")[0]
+    rows, headings = page.texts("tbody tr"), page.texts("#pairs [data-name^=pairs] thead")[0]
     edge_rows = page.texts("#pairs [data-name^=pairs] tbody tr")
     if page.texts("#pairs input"):
         page.type("#pairs input", "no such name")

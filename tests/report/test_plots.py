@@ -145,7 +145,6 @@ def test_bad_requests_are_refused(comparison):
         (lambda: fit.plot.sensitivity(None), "sensitivity()"),
         (fit.plot.clusters, "StochasticBlock"),
         (lambda: comparison.plot.differences("w - v"), "Did you mean 'w - _v'"),
-        (group.plot.evidence, "no evidence"),
         (group.sensitivity, "together with the others"),
         (lambda: group.extend(10), "together with the others"),
     ]:

@@ -8,7 +8,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from planted import rows_of
 from small_networks import QUICK, mixed_fit, mixed_rows
 
 import edgewise as ew
@@ -105,10 +107,23 @@ def test_a_comparison_has_its_own_page(chromium, awkward_rows, tmp_path):
     assert chromium.console() == []
 
 
+def test_a_page_of_many_groups_names_the_odd_one_and_shows_it(chromium, tmp_path):
+    graphs = {name: np.eye(3, k=1 + (name == "h")) for name in "abcdefgh"}
+    rows = pd.concat(rows_of(own, 600, seed).assign(g=name) for seed, (name, own) in enumerate(graphs.items()))
+    text = words(ew.compare(rows, "g", draws=100, **QUICK), tmp_path)
+    for phrase in ("The networks differ", "item0 – item2 : present only in h", "Chinese restaurant", "6 of 28"):
+        assert phrase in text
+    chromium.open(tmp_path / "report.html")
+    tabs = chromium.texts(".tabs button")
+    assert chromium.texts(".tally b") == ["3", "0", "0"] and tabs[0] == "Evidence" and "Group h" in tabs
+    assert all(tab.startswith("Differences: h - ") for tab in tabs[7:]) and len(tabs) == 13
+    assert chromium.texts("[data-name^=group] th")[-1] == "In h" and chromium.console() == []
+
+
 def test_the_report_opens_with_the_finding_and_states_the_true_settings(wine, tmp_path):
     priors = ew.Priors(weights=ew.Cauchy(0.5), edges=ew.BetaBernoulli(1, 3), diagonal=ew.Gamma(2, eta=3))
     wine = wine.iloc[:, :5].mask(np.eye(178, 5, dtype=bool))
-    fit = ew.fit(wine, priors=priors, warmup=70, chains=3, seed=42, jobs=1)
+    fit = ew.fit(wine, transform=False, priors=priors, warmup=70, chains=3, seed=42, jobs=1)
     text = words(fit, tmp_path, sensitivity=fit.sensitivity([2], jobs=1))
     opening, methods = text.split("Network Edges")[0], text.split("We estimated")[1]
     assert f"direct link for {(fit.edges().verdict == 'present').sum()}." in opening

@@ -11,16 +11,13 @@ from oracles import bridge
 from oracles.agreement import assert_matches_oracle, assert_same_posterior, assert_within
 from oracles.enumeration import mean_and_error
 from oracles.model import Model
-from oracles.partitions import Partitioned, enumerate_structures
+from oracles.partitions import Partitioned, compared_without_data, enumerate_structures
 from oracles.simulation import chain, planted, simulate
 from scipy.special import beta, expit, logit
 
 import edgewise as ew
-from edgewise.api.arguments import make_settings, make_spec
 from edgewise.api.functions import DEFAULT_DIFFERENCES
-from edgewise.data.load import empty_table
 from edgewise.sampling.graph_prior import empty_graph
-from edgewise.sampling.run.runner import RunOptions, sample
 
 SIX = {"ordinal": Model((2, 3, 4, 3, 2, 3)), "gaussian": Model(q=6), "mixed": Model((2, 3, 4), 3)}
 
@@ -51,11 +48,15 @@ def assert_comparison_matches(comparison, exact, stated):
 
 
 def assert_overall_factor_matches(comparison, exact, stated, monkeypatch):
+    """`stated` is the prior of each structure. Stated odds are scaled by a factor that is uniform from 0 to 1."""
+    if comparison.run.spec.stated_probabilities is not None:
+        scaled = stated * (np.arange(0.5, 1000)[:, None] / 1000) ** exact.differs.sum(axis=1)
+        stated = np.mean(scaled / (scaled @ np.exp(exact.log_patterns))[:, None], axis=0)
     truth, error = mean_and_error(exact.log_any_difference(stated))
     # The integral over handicaps has an SD of 0.2 over seeds, and a count of 200 visits a smaller one.
     assert_within(comparison.log_bayes_factor, truth, np.hypot(error, 0.2))
-    with monkeypatch.context() as patch:
-        patch.setattr(empty_graph, "ENOUGH_VISITS", np.inf)
+    if comparison.run.spec.stated_probabilities is None:
+        monkeypatch.setattr(empty_graph, "ENOUGH_VISITS", np.inf)
         assert_within(empty_graph.log_any_difference(comparison.run), truth, np.hypot(error, 0.2))
 
 
@@ -93,10 +94,7 @@ def test_four_tiny_groups_match_enumeration(model, rng, monkeypatch):
 
 def without_data(count, priors, draws):
     types = {"x": ew.Ordinal(range(2)), "n": ew.Nominal(["a", "b", "c"]), "y": "continuous", "z": "continuous"}
-    names = tuple(map(str, range(count)))
-    spec = make_spec([empty_table(types)] * count, priors, True, differences=ew.Normal(0.5), groups=names)
-    settings = make_settings(spec, "auto", "auto", "auto", chains=4, warmup=None, seed=1)
-    return ew.Comparison(sample(spec, settings, draws, RunOptions(jobs=1, progress=False)))
+    return compared_without_data(types, count, draws, priors, ew.Normal(0.5), chains=4, shared_probability=0.2)
 
 
 @pytest.mark.parametrize("count", [2, 5])
@@ -213,9 +211,10 @@ def test_groups_that_differ_only_in_level_and_scale_are_the_same(kind, rng):
     other[:, model.p :] = other[:, model.p :] * rng.uniform(0.2, 20, model.q) + 100
     samples = simulate(network, 1500, rng), other
     comparison = bridge.fit(replace(model, samples=samples, differences=DEFAULT_DIFFERENCES), draws=300)
-    verdicts = comparison.differences().verdict
-    assert not verdicts.eq("different").any()
-    assert verdicts.eq("same").mean() > 0.5
+    table = comparison.differences()
+    assert not table.verdict.eq("different").any()
+    # A slab of about 0.6 against an error of √(2 / 1500), and the median of fifteen z² / 2, which is 0.23 ± 0.14.
+    assert_within(table.log_bayes_factor.median(), 0.23 - np.log(0.6 / np.sqrt(2 / 1500)), 0.14)
     assert comparison.log_bayes_factor < 0
 
 
@@ -233,3 +232,18 @@ def test_9000_rows_against_50(kind, rng):
     assert not comparison.differences().verdict.eq("different").any()
     large = comparison.group("g0").edges()  # the network's precision diagonal is 1, so its weights are as shared
     assert_within(large.weight, chain(model.categories, model.q, 0.15).edge_weights, large.weight_sd, 1e-4)
+
+
+def test_one_plain_difference_among_many_equal_pairs_shows_that_the_networks_differ(rng):
+    samples = [simulate(planted((), 15, {(0, 1): weight}), 800, rng) for weight in (0, 0.17)]
+    comparison = bridge.fit(Model(q=15, samples=tuple(samples), differences=DEFAULT_DIFFERENCES), draws=100, chains=2)
+    assert comparison.differences().verdict[0] == "different" and comparison.log_bayes_factor > np.log(10)
+
+
+def test_many_pairs_lower_the_default_priors(rng, tmp_path):
+    data = bridge.frame(groups(Model(q=60), rng, (0.2, 0.2), (400, 100)))
+    ew.compare(data, "group", chains=1, warmup=10, draws=10, seed=1).save(tmp_path / "wide.nc")
+    comparison = ew.load(tmp_path / "wide.nc")
+    spec = comparison.run.spec
+    assert (spec.priors.edges.probability, spec.shared_probability) == (0.064, 0.095)  # 3.75 and √500 / 4 neighbours
+    assert any("each difference's prior probability is 0.064" in note for note in comparison.notes)

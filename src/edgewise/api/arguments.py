@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from edgewise.api.default_edges import default_edges
+from edgewise.api.default_edges import default_differences, default_edges, default_shared_edges
 from edgewise.data.margins import with_margins
 from edgewise.data.table import Table
 from edgewise.errors import DataError, unknown, whole
@@ -33,7 +33,7 @@ LIKELIHOODS = ("auto", "full", "tempered", "pseudo")
 NORMALISERS = ("auto", "exact", "simulated")
 SAMPLERS = ("auto", "nuts", "gibbs", "metropolis")
 WARMUP = {"nuts": 200, "gibbs": 100, "metropolis": 1000}
-WIDE_WARMUP = {50: 50, 300: 30}  # Gibbs sweeps, past so many variables
+WIDE_NETWORK, WIDE_WARMUP = 50, 30  # past so many variables, so many Gibbs sweeps
 MOST_EXACT_STATES = 2**21
 MOST_CHAINS = 256
 MOST_BYTES = 16 * 2**30
@@ -55,14 +55,14 @@ def make_spec(
     if groups and not isinstance(differences, Slab):
         raise DataError(f"differences must be a slab such as Normal(1.0), not {differences!r}.")
     tables = tuple(with_margins(list(tables)) if standardize else tables)
-    least_inclusion = 0.0
-    if priors.edges is DEFAULT_EDGES and graph is None and not groups:
-        default = default_edges(tables[0])
-        tables, priors, least_inclusion = (
-            (default.table,),
-            replace(priors, edges=default.prior),
-            default.least_inclusion,
-        )
+    least_inclusion, shared_probability = 0.0, Spec.shared_probability
+    if groups:
+        shared = default_shared_edges(tables)
+        tables, shared_probability = (shared.table, *tables[1:]), float(shared.prior.probability)
+    if priors.edges is DEFAULT_EDGES and graph is None:
+        default = default_differences(tables) if groups else default_edges(tables[0])
+        tables, least_inclusion = (default.table, *tables[1:]), default.least_inclusion
+        priors = replace(priors, edges=default.prior)
     edges = priors.edges
     names, probabilities = [variable.name for variable in tables[0].nodes], None
     symmetric = not isinstance(differences, BetaPrime) or differences.a == differences.b
@@ -88,6 +88,7 @@ def make_spec(
         groups,
         bounds_factors=True,
         least_inclusion=least_inclusion,
+        shared_probability=shared_probability,
         partitioned=bool(groups),
     )
     if isinstance(edges, FixedCount) and edges.k > pairs:
@@ -125,8 +126,7 @@ def make_settings(
     if normaliser == "exact" and state_count(spec) > MOST_EXACT_STATES:
         raise DataError(f'normaliser="exact" sums over at most {MOST_EXACT_STATES:,} states, and these data have more.')
     if warmup is None:
-        shorter = [sweeps for least, sweeps in WIDE_WARMUP.items() if sampler == "gibbs" and spec.layout.q > least]
-        warmup = min([WARMUP[sampler], *shorter])
+        warmup = WIDE_WARMUP if sampler == "gibbs" and spec.layout.q > WIDE_NETWORK else WARMUP[sampler]
     chains = whole("chains", chains, 1, MOST_CHAINS)
     return Settings(likelihood, normaliser, sampler, chains, whole("warmup", warmup, 0), make_seed(seed))
 

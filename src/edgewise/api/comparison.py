@@ -17,7 +17,7 @@ from edgewise.results.comparison.contrasts import VERDICTS, Contrasts
 from edgewise.results.comparison.departures import departures
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.results.summaries.evidence import VERDICTS as EDGE_VERDICTS
-from edgewise.results.summaries.summary import describe_pairs, describe_run, describe_table, log_factor_text
+from edgewise.results.summaries.summary import describe_pairs, describe_run, describe_table, shorten
 from edgewise.sampling.diagnostics.estimates import Estimates, least_settled
 from edgewise.sampling.run.state import Run
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Comparison(Sampled):
-    """The posterior of what differs between the networks of independent groups."""
+    """The posterior of what differs between the networks of several groups."""
 
     def __init__(self, run: Run, derived: Derived | None = None) -> None:
         self.run, self.contrasts = run, Contrasts(run)
@@ -64,6 +64,11 @@ class Comparison(Sampled):
         """For any difference in a weight, against none at all. One beyond ±20 is given as that bound."""
         return self.contrasts.log_bayes_factor
 
+    @property
+    def bound(self) -> bool:
+        """Whether `log_bayes_factor` is only a bound, which the true one passes."""
+        return self.contrasts.is_bound
+
     def differences(self, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
         """A row for each pair and each two groups, with the columns of `Fit.edges` for the difference in its weight.
 
@@ -80,6 +85,8 @@ class Comparison(Sampled):
 
     def departures(self, threshold: float = 10) -> pd.DataFrame:
         """A row for each pair: whether any groups differ on it, and which depart from a `reference` among the rest.
+
+        `lowest` and `highest` are the extremes of the groups' standardized weights.
 
         Args:
             threshold: The Bayes factor, either way, that decides a verdict.
@@ -129,9 +136,8 @@ class Comparison(Sampled):
         """Matplotlib figures: `comparison.plot.network()` and others."""
         from edgewise.report.plots import ComparisonPlots
 
-        return ComparisonPlots(
-            self.contrasts, self.differences(), {name: self.group(name).plot for name in self.groups}
-        )
+        groups = {name: self.group(name).plot for name in self.groups}
+        return ComparisonPlots(self.contrasts, self.differences(), self.departures(), groups)
 
     def report(self, path: str | os.PathLike[str], *, communities: Any = None, overwrite: bool = False) -> None:
         """Write one HTML file that needs no network.
@@ -164,7 +170,8 @@ class Comparison(Sampled):
         errors = [(own.mcse.max(), own.rhat.max()) for own in self._estimates]
         overall, about = self.log_bayes_factor, []
         if not math.isnan(overall):
-            about.append(f"Log Bayes factor for any difference: {log_factor_text(overall)}.")
+            text = f"{'>' if overall > 0 else '<'} {overall:g}" if self.bound else f"{overall:.1f}"
+            about.append(f"Log Bayes factor for any difference: {text}.")
         if len(self.groups) == 2:
             total = self.strength().iloc[0]
             interval = f"{total.difference:.2f} [{total.lower:.2f}, {total.upper:.2f}]"
@@ -174,7 +181,7 @@ class Comparison(Sampled):
             pairs = self.departures().drop(columns=["reference", "groups"])
         return "\n".join(
             [
-                printable(f"edgewise comparison of {nodes:,} variables between {sizes}."),
+                shorten(f"edgewise comparison of {nodes:,} variables between {sizes}.", 3),
                 *describe_table(replace(tables[0], notes=self.notes)),
                 *describe_run(self.run, pd.DataFrame(errors, columns=["inclusion_mcse", "rhat"]), self.problems),
                 *map(printable, about),

@@ -1,9 +1,10 @@
-"""The edge prior of a fit that states none: even odds, unless there are too many pairs or too few rows for that.
+"""The edge prior where none is stated: even odds, unless there are too many pairs or too few rows for that.
 
 docs/model.md gives the reasons, and docs/validation.md the measurements. Every constant here affects answers.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from edgewise.data.table import Table
@@ -24,17 +25,27 @@ class DefaultEdges:
     least_inclusion: float = 0.0  # that the verdict `present` needs, as well as its Bayes factor
 
 
-def default_edges(table: Table) -> DefaultEdges:
-    size = len(table.nodes)
-    for_pairs, for_rows = _neighbours_among_many_pairs(table), _neighbours_with_few_rows(table)
+def default_edges(table: Table, noun: str = "edge", found: str = "present", rows: int | None = None) -> DefaultEdges:
+    """`noun` and `found` are for the note. `rows` are those that bear on an edge, if not the table's own."""
+    size, counted = len(table.nodes), replace(table, rows=rows or table.rows)
+    for_pairs, for_rows = _neighbours_among_many_pairs(counted), _neighbours_with_few_rows(counted)
     probability = float(f"{min(for_pairs, for_rows) / max(size - 1, 1):.2g}")
     if probability >= 0.5 or table.rows == 0:
         return DefaultEdges(table)
     cause = "so few rows for the variables" if for_rows < for_pairs else f"{size * (size - 1) // 2:,} pairs"
-    note, least = f"With {cause}, each edge's prior probability is {probability}, not 0.5", 0.0
-    if for_pairs < math.inf:
-        note, least = f"{note}, and `present` also needs an inclusion of {LEAST_INCLUSION}", LEAST_INCLUSION
+    note, least = f"With {cause}, each {noun}'s prior probability is {probability}, not 0.5", 0.0
+    if for_pairs < math.inf and found:
+        note, least = f"{note}, and `{found}` also needs an inclusion of {LEAST_INCLUSION}", LEAST_INCLUSION
     return DefaultEdges(replace(table, notes=(f"{note}.", *table.notes)), Bernoulli(probability), least)
+
+
+def default_differences(tables: Sequence[Table]) -> DefaultEdges:
+    """A difference is only as clear as the smallest group makes it."""
+    return default_edges(tables[0], "difference", "different", min(table.rows for table in tables))
+
+
+def default_shared_edges(tables: Sequence[Table]) -> DefaultEdges:
+    return default_edges(tables[0], "shared edge", "", sum(table.rows for table in tables))
 
 
 def _neighbours_among_many_pairs(table: Table) -> float:

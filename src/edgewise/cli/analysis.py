@@ -25,10 +25,12 @@ from edgewise.model.priors.stated import StochasticBlock
 from edgewise.results.summaries.communities import if_any
 
 FIT, REPORT, CHECKPOINT = "fit.nc", "report.html", "checkpoint.nc"
-TABLES = ("edges.csv", "nodes.csv", "differences.csv", "main_differences.csv", "strength.csv", "clusters.csv")
+TABLES = ("edges.csv", "nodes.csv", "clusters.csv")
+TABLES_OF_COMPARISON = ("differences.csv", "departures.csv", "main_differences.csv", "strength.csv")
 MEMBERSHIPS = "memberships.csv"
 FIGURES, FIGURE_FORMATS = ("network", "evidence", "differences", "edges", "centrality"), ("pdf", "png")
-DERIVED = (*TABLES, MEMBERSHIPS, *(f"{name}_plot.{form}" for name in FIGURES for form in FIGURE_FORMATS), REPORT)
+PLOTS = tuple(f"{name}_plot.{form}" for name in FIGURES for form in FIGURE_FORMATS)
+DERIVED = (*TABLES, *TABLES_OF_COMPARISON, MEMBERSHIPS, *PLOTS, REPORT)
 INTERRUPTED = 130
 Result = Fit | Comparison
 
@@ -161,12 +163,14 @@ def _further_tables(result: Result, communities: pd.Series | None) -> dict[str, 
     if isinstance(result, Fit):
         tables = {"nodes.csv": result.nodes(communities)}
     else:
-        networks = {name: result.group(name).edges().loc[:, :"standardized"] for name in result.groups}
+        networks = {name: result.group(name).edges() for name in result.groups}
         tables = {
             "edges.csv": pd.concat(networks, names=["group", None]).reset_index("group"),
             "main_differences.csv": result.main_differences(),
             "strength.csv": result.strength(),
         }
+        if len(result.groups) > 2:
+            tables["departures.csv"] = result.departures()
     if isinstance(result.run.spec.priors.edges, StochasticBlock):
         tables["clusters.csv"] = result.clusters().partition.rename_axis("variable").reset_index()
     return tables

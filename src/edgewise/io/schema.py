@@ -42,10 +42,12 @@ SPEC = (
     Stored("standardize", "whether the priors are on standard scores"),
     Stored("groups", "the names of those compared"),
     Stored("partitioned", "whether compared groups fall into sets on each pair; if not, they differ by contrasts"),
+    Stored("shared_probability", "of an edge, on a pair where compared groups are all the same"),
     Stored("dispersions", "by group: its likelihood is raised to one over this"),
     Stored("bounds_factors", "whether Bayes factors too large to measure are given as bounds"),
     Stored("least_inclusion", "that the verdict `present` needs, as well as its Bayes factor"),
     Stored("difference_leftovers", "design effect of a difference, over the dispersion", ("network_pair",)),
+    Stored("level_leftovers", "design effect of a difference in level, over the dispersion", ("network_variable",)),
     Stored("edge_probabilities", "prior probability of each edge, where stated by pair", ("source", "target")),
 )
 SCALES = (

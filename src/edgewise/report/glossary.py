@@ -11,6 +11,11 @@ GLOSSARY = {
     "Standardized": "The weight on the scale of a partial correlation, which compares across types of variable. "
     "With a nominal variable it is a size, and has no sign.",
     "Weight": "In the model's own units, which depend on the two variables' scales.",
+    "Reading": "What the difference means. Stronger is further from zero, whatever the sign.",
+    "Lowest": "The lowest standardized weight that any group has.",
+    "Highest": "The highest.",
+    "Earlier": "The figure of the group that the contrast names second, which is subtracted.",
+    "Later": "The figure of the group that it names first.",
     "R-hat": "How far the chains disagree about this pair: 1 if they agree fully. Above 1.05, draw more.",
     "Source category": "Each category's weight is on the scale of a binary variable's, and they sum to zero.",
     "Community": "A group of variables that are tied more strongly to each other than to the rest.",

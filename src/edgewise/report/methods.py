@@ -43,10 +43,16 @@ def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) ->
             f"A pair was called {found} if its inclusion Bayes factor exceeded 10, {refuted} if that was below 1/10, "
             "and undecided otherwise.",
             *applying(
+                (spec.partitioned, "Each group's edges were called present, absent or undecided by the same rule."),
+                (
+                    spec.partitioned and spec.stated_probabilities is not None,
+                    "The Bayes factor for any difference set none at all against the same prior with its odds "
+                    "multiplied by an unknown factor, uniform between 0 and 1.",
+                ),
                 (
                     any(table.blind_spots is not None and table.blind_spots.any() for table in spec.tables),
                     "A pair was also left undecided where the data could not show its link as one weight.",
-                )
+                ),
             ),
             "Estimates and their central 95% credible intervals average over graphs.",
         ]
@@ -55,10 +61,9 @@ def methods(run: Run, most_mcse: float, most_rhat: float, results: list[str]) ->
 
 
 def findings(checks: dict[str, Check | None], communities: Communities | None) -> list[str]:
-    """What the model checks found, by group, and how the communities were found if the user gave none."""
+    """What the model checks found, by the words for where, and how the communities were found if the user gave none."""
     sentences = []
-    for group, check in checks.items():
-        where = f" in group {group}" if group else ""
+    for where, check in checks.items():
         if check is None:
             sentences.append(f"The model's fit was not checked{where}.")
         else:
@@ -107,6 +112,11 @@ def _dispersion(spec: Spec) -> list[str]:
         (
             spec.difference_leftovers is not None or (not spec.groups and spec.tables[0].leftovers is not None),
             "Each pair's interval and Bayes factor were further corrected for its own design effect.",
+        ),
+        (
+            spec.level_leftovers is not None,
+            "Design effects were those of differences between groups, and of the weights that groups share, and so "
+            "allowed for any cluster that spans groups.",
         ),
     )
 

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network."""
 
 import math
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from edgewise.report.html import render
 from edgewise.report.look import Look
 from edgewise.report.methods import findings, methods
 from edgewise.report.pictures import Picture, network
-from edgewise.report.plots import ComparisonPlots, FitPlots
+from edgewise.report.plots import MOST_PANELS, ComparisonPlots, FitPlots
 from edgewise.results.summaries.categories import category_table
 from edgewise.results.summaries.communities import Communities, if_any
 from edgewise.results.summaries.diagnostics import chain_table
@@ -24,7 +25,6 @@ from edgewise.sampling.run.state import Run
 
 NAMED_PAIRS = 3
 MOST_BY_CATEGORY = 40  # pairs
-MOST_PANELS = 6  # contrasts, and groups
 LIKELIHOOD_CAVEATS = {
     "tempered": "The tempered pseudolikelihood is an approximation, so a close verdict could go either way.",
     "pseudo": "The pseudolikelihood is overconfident: expect intervals that are too narrow and too many edges.",
@@ -59,20 +59,21 @@ def fit_page(plots: FitPlots, problems: list[str], communities: Any, sensitivity
 
 
 def comparison_page(plots: ComparisonPlots, problems: list[str], communities: Any) -> str:
-    contrasts, views, first = plots.contrasts, dict(list(plots.views.items())[:MOST_PANELS]), plots.view
+    contrasts, first = plots.contrasts, plots.view
+    views = {label: plots.views[label] for label in plots.chief_contrasts}
     communities = plots.communities if communities is None else communities
     look = Look(layout=plots.layout, communities=if_any(communities, plots.stage.names))
     names = [{"Variable": tables.variable_cell(variable)} for variable in first.variables]
-    networks = [
+    of_contrasts = [
         network(f"Differences: {label}", view, plots.stage.weighted(view, look), names) for label, view in views.items()
     ]
-    if first.has_evidence:
-        networks.append(network("Evidence", first, plots.stage.evidence(first, look), names))
-    groups = dict(list(plots.groups.items())[:MOST_PANELS])
+    of_evidence = [network("Evidence", first, plots.stage.evidence(first, look), names)] if first.has_evidence else []
+    groups, of_groups = {name: plots.groups[name] for name in plots.chief_groups}, []
     nodes = {name: group.nodes.table(look.communities) for name, group in groups.items()}
     for name, group in groups.items():
-        rows = tables.node_rows(first.variables, nodes[name])
-        networks.append(network(f"Group {name}", group.view, group.stage.weighted(group.view, look), rows, titled=True))
+        rows, scene = tables.node_rows(first.variables, nodes[name]), group.stage.weighted(group.view, look)
+        of_groups.append(network(f"Group {name}", group.view, scene, rows, titled=True))
+    has_departures = first not in plots.views.values()
     return _render(
         "comparison.html",
         plots,
@@ -80,9 +81,14 @@ def comparison_page(plots: ComparisonPlots, problems: list[str], communities: An
         communities,
         checks={name: _checks(group) for name, group in groups.items()},
         any_difference=_any_difference(contrasts.log_bayes_factor),
+        could_be_chance=contrasts.log_bayes_factor <= math.log(10),
+        readings=_readings(plots),
+        departures=tables.pair_grid(first) if has_departures else None,
+        group_edges=tables.group_grid({name: own.view for name, own in plots.groups.items()}, list(groups)),
+        group_counts={name: own.view.pairs.verdict.eq("present").sum() for name, own in plots.groups.items()},
         strength=tables.frame_grid(contrasts.strength(0.95).drop(columns="sd")),
         main_differences=tables.frame_grid(contrasts.main_differences(0.95).drop(columns="sd")),
-        networks=networks,
+        networks=of_evidence + of_groups + of_contrasts if has_departures else of_contrasts + of_evidence + of_groups,
         pairs={
             label: (tables.pair_grid(view, tables.MOST_ROWS // len(views)), Picture.of(partial(plots.edges, label)))
             for label, view in views.items()
@@ -98,7 +104,8 @@ def _render(
     run, view, pairs = plots.run, plots.view, plots.view.pairs
     firm, members = view.likely[view.likely.firm][:NAMED_PAIRS], if_any(communities, plots.stage.names)
     found = communities if isinstance(communities, Communities) else None
-    results = {name: check.get("result") for name, check in checks.items()}
+    outcomes = _outcomes(checks)
+    results = {where: check.get("result") for where, check in outcomes}
     return render(
         template,
         run=run,
@@ -117,12 +124,24 @@ def _render(
         communities=tables.community_grid(view.variables, found) if found else None,
         centrality=Picture.of(partial(plots.centrality, communities=members)),
         checks=checks,
+        outcomes=outcomes,
         chains=tables.frame_grid(chain_table(run).reset_index().rename(columns={"ebfmi": "E-BFMI"})),
         trace=Picture.of(plots.trace),
         clusters=Picture.of(plots.clusters) if run.chains[0].draws.labels.size and view.has_evidence else None,
         methods=methods(run, pairs.inclusion_mcse.max(), pairs.rhat.max(), findings(results, found)),
         **parts,
     )
+
+
+def _outcomes(checks: dict[str, dict[str, Any]]) -> list[tuple[str, dict[str, Any]]]:
+    """One check for all the groups that had the same outcome, after words that name them: " in groups a, b"."""
+    alike = defaultdict(list)
+    for name, check in checks.items():
+        alike[check.get("refusal") or tuple(check["result"].findings)].append(name)
+    return [
+        (f" in group{'s' * (len(names) > 1)} {', '.join(names)}" if names[0] else "", checks[names[0]])
+        for names in alike.values()
+    ]
 
 
 def _categories(plots: FitPlots) -> tables.Grid | None:
@@ -136,10 +155,27 @@ def _categories(plots: FitPlots) -> tables.Grid | None:
     )
 
 
+def _readings(plots: ComparisonPlots) -> list[tuple[str, str]]:
+    """The largest differences that are firm, each with its reading and, of a few groups, their own weights."""
+    view = plots.view
+    firm, readings = view.likely[view.likely.firm][:NAMED_PAIRS], []
+    for label, pair in zip(view.pair_labels(firm, 60), firm.itertuples(), strict=True):
+        sizes = [
+            f"{tables.number(own.view.pairs.standardized[pair.Index], 'z.2f').text} in {name}"
+            for name, own in plots.groups.items()
+        ]
+        readings.append((label, pair.reading + f" ({', '.join(sizes)})" * (len(sizes) <= MOST_PANELS)))
+    return readings
+
+
 def _any_difference(log_factor: float) -> str:
     if math.isnan(log_factor):
         return ""
-    answers = {1: "The networks differ", -1: "The networks are the same", 0: "Whether the networks differ is undecided"}
+    answers = {
+        1: "The networks differ",
+        -1: "As a whole, the networks appear to be the same",
+        0: "Whether the networks differ as a whole is undecided",
+    }
     answer = answers[(log_factor > math.log(10)) - (log_factor < -math.log(10))]
     return f"{answer} (Bayes factor for any difference: {tables.bayes_factor(log_factor).text})."
 

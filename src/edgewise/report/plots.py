@@ -1,5 +1,6 @@
 """`fit.plot` and `comparison.plot`. Each plot draws on `ax` if one is given, and returns its figure."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -26,6 +27,8 @@ from edgewise.results.summaries.communities import Communities, find_communities
 from edgewise.results.summaries.nodes import Nodes
 from edgewise.results.summaries.sensitivity import Sensitivity
 from edgewise.sampling.run.state import Run
+
+MOST_PANELS = 6  # contrasts, and groups, that are shown unasked
 
 
 class FitPlots(Plots):
@@ -111,7 +114,7 @@ class FitPlots(Plots):
         Example:
             >>> fit.plot.trace()
         """
-        return self._trace(self.nodes.posterior.weight_draws, self.nodes.posterior.standardizing, ax)
+        return self._trace(self.view, self.nodes.posterior.weight_draws, self.nodes.posterior.standardizing, ax)
 
     @styled
     def calibration(self, check: Check | None = None, *, ax: Target = None) -> Figure:
@@ -172,7 +175,9 @@ class FitPlots(Plots):
 class ComparisonPlots(Plots):
     """The plots of a comparison. Each takes `ax`, the Matplotlib axes to draw on, and returns the figure."""
 
-    def __init__(self, contrasts: Contrasts, differences: pd.DataFrame, groups: dict[str, FitPlots]) -> None:
+    def __init__(
+        self, contrasts: Contrasts, differences: pd.DataFrame, departures: pd.DataFrame, groups: dict[str, FitPlots]
+    ) -> None:
         self.contrasts, self.run, self.groups = contrasts, contrasts.run, groups
         self.stage = Stage(contrasts.groups, None)
         pairs = len(contrasts.pairs)
@@ -181,6 +186,30 @@ class ComparisonPlots(Plots):
             for index, label in enumerate(contrasts.labels.values())
         }
         self.view = self._view(None)
+        if len(groups) > 2 and self.view.has_evidence:
+            self.view = View.of_departures(contrasts, departures)
+
+    @cached_property
+    def chief_contrasts(self) -> list[str]:
+        """All of a few, and of many those that show the most."""
+        return _greatest(self._distances)
+
+    @cached_property
+    def chief_groups(self) -> list[str]:
+        """All of a few. Of many, those that lie furthest from the others, and the one that lies nearest."""
+        names, totals = list(self.groups), dict.fromkeys(self.groups, 0.0)
+        for ends, label in self.contrasts.labels.items():
+            for end in ends:
+                totals[names[end]] += self._distances[label]
+        return _greatest(totals | {min(totals, key=totals.__getitem__): math.inf})
+
+    @cached_property
+    def _distances(self) -> dict[str, float]:
+        """By contrast: its different pairs, with the mean size of its differences to part ties."""
+        return {
+            label: view.pairs.verdict.eq("different").sum() + view.pairs.standardized.abs().mean()
+            for label, view in self.views.items()
+        }
 
     @cached_property
     def communities(self) -> Communities:
@@ -208,14 +237,15 @@ class ComparisonPlots(Plots):
         """The differences, on the layout and the scale of the groups' networks.
 
         Args:
-            contrast: A value of that column of `differences()`. By default each has a panel.
+            contrast: A value of that column of `differences()`. By default a panel for each, or for the six that show
+                the most.
             ax: The axes to draw on. By default a new figure.
             **look: The other options of `fit.plot.network`, such as `layout`, `minimum` and `communities`.
 
         Example:
             >>> comparison.plot.differences()
         """
-        labels = list(self.views) if contrast is None else [contrast]
+        labels = self.chief_contrasts if contrast is None else [contrast]
         return draw_scenes({label: self.stage.weighted(self._view(label), Look.of(look)) for label in labels}, ax)
 
     @styled
@@ -258,12 +288,18 @@ class ComparisonPlots(Plots):
         Example:
             >>> comparison.plot.trace()
         """
-        return self._trace(self.contrasts.difference_draws(1, 0), self.contrasts.standardizing, ax)
+        return self._trace(self._view(None), self.contrasts.difference_draws(1, 0), self.contrasts.standardizing, ax)
 
     def _view(self, contrast: str | None) -> View:
         if contrast is not None and contrast not in self.views:
             raise DataError(unknown("contrast", contrast, self.views))
         return self.views[contrast or next(iter(self.views))]
+
+
+def _greatest(sizes: dict[str, float]) -> list[str]:
+    """In their own order."""
+    chosen = sorted(sizes, key=sizes.__getitem__, reverse=True)[:MOST_PANELS]
+    return [name for name in sizes if name in chosen]
 
 
 def main_figures(plots: FitPlots | ComparisonPlots, communities: Any) -> dict[str, Plot]:

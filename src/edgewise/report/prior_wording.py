@@ -4,23 +4,28 @@ import numpy as np
 
 from edgewise.data.wording import counted
 from edgewise.model.priors import stated as laws
+from edgewise.model.priors.partitions import CONCENTRATION, ZERO_PROBABILITY
+from edgewise.model.priors.scales import COMPARED_SD
 from edgewise.model.spec import Spec
 
 
 def weight_priors(spec: Spec) -> list[str]:
     slab, scaled = _law(spec.priors.weights), spec.standardize and (spec.slab_factors != 1).any()
+    scaled = scaled and not spec.partitioned
     return applying(
         (not spec.groups, f"The weight of a present edge had a {slab} prior."),
+        (spec.partitioned, _partitions(spec)),
         (
-            spec.groups,
+            spec.groups and not spec.partitioned,
             "Each group's weight was a shared weight plus contrasts that sum to zero, and main effects were free to "
             f"differ. The shared weight had a {slab} prior, and a difference between two groups a {_law(spec.slab)} "
             "prior.",
         ),
         (
             spec.groups and spec.layout.q,
-            "Both were measured in units of each continuous variable's conditional standard deviation.",
+            "Weights were shared in units of each continuous variable's conditional standard deviation.",
         ),
+        (spec.partitioned, _compared_scales(spec)),
         (
             scaled and spec.priors.spread == "conditional",
             "Prior scales were in units of each variable's standard deviation given the rest, estimated beforehand, "
@@ -36,6 +41,29 @@ def weight_priors(spec: Spec) -> list[str]:
 
 def applying(*sentences: tuple[object, str]) -> list[str]:
     return [sentence for applies, sentence in sentences if applies]
+
+
+def _partitions(spec: Spec) -> str:
+    sets = f"fell into sets that each shared one, by a Chinese restaurant process with concentration {CONCENTRATION:g}"
+    return (
+        f"On each pair, all groups shared one weight, which was nonzero with probability {spec.shared_probability:g}, "
+        f"unless the pair differed. Then they {sets if len(spec.groups) > 2 else 'had one each'}, and with probability "
+        f"{ZERO_PROBABILITY:g} one of those weights was zero. The difference between two distinct weights had a "
+        f"{_law(spec.slab)} prior, and the mean of a pair's weights, if none was zero, a {_law(spec.priors.weights)} "
+        "prior. Main effects were free to differ."
+    )
+
+
+def _compared_scales(spec: Spec) -> str:
+    factors = applying(
+        (spec.layout.q, f"{COMPARED_SD:g} for a continuous one"),
+        (
+            spec.layout.p,
+            f"{COMPARED_SD:g} over its {spec.priors.spread} standard deviation in steps, but at most 1, for a "
+            "discrete one",
+        ),
+    )
+    return f"Those priors' scales were multiplied by a factor for each of the two variables: {', and '.join(factors)}."
 
 
 def _graph(spec: Spec, noun: str) -> str:
@@ -58,7 +86,7 @@ def _graph(spec: Spec, noun: str) -> str:
         case _:
             text = f"Each {noun} had its own prior inclusion probability [give the matrix]"
     joint = " before the restriction to positive definiteness; Bayes factors use the prior odds after it"
-    return f"{text}{joint * (spec.layout.q > 1 and not spec.hierarchical)}."
+    return f"{text}{joint * (spec.layout.q > 1 and not spec.hierarchical and not spec.partitioned)}."
 
 
 def other_priors(spec: Spec) -> str:
@@ -75,9 +103,12 @@ def other_priors(spec: Spec) -> str:
         parts.append(f"{_law(priors.means) if layout.p else 'flat'} on means")
         parts.append(
             f"Gamma(shape {priors.diagonal.shape:g}, rate {priors.diagonal_rate:g}) on half of each diagonal entry of "
-            f"the precision matrix, with a factor of its determinant to the power "
-            f"{priors.tilt_for(layout.q) / layout.groups:.3g}"
+            "the precision matrix"
         )
+        if not spec.partitioned:
+            parts[-1] += (
+                f", with a factor of its determinant to the power {priors.tilt_for(layout.q) / layout.groups:.3g}"
+            )
     return f"The other priors were: {'; '.join(parts)}."
 
 

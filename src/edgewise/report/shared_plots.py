@@ -33,7 +33,7 @@ class Plots:
 
     @styled
     def evidence(self, verdicts: Any = None, *, ax: Target = None, **look: Any) -> Figure:
-        """The network of verdicts: present, absent and undecided, or for a comparison different, same and undecided.
+        """The network of verdicts: present, absent and undecided, or whether any compared groups differ.
 
         Args:
             verdicts: Those to draw. By default all, as far as they do not bury the rest.
@@ -47,7 +47,7 @@ class Plots:
 
     @styled
     def inclusion(self, *, ax: Target = None) -> Figure:
-        """A heat map of the probability that a pair is present or, in a comparison, that it differs.
+        """A heat map of the probability that a pair is present or, in a comparison, that any groups differ.
 
         Args:
             ax: The axes to draw on. By default a new figure.
@@ -78,9 +78,9 @@ class Plots:
         tables = {name: own.table(communities) for name, own in nodes.items()}
         return charts.draw_centrality(tables, self.view.variables, chosen, whole("top", top, 1), ax)
 
-    def _trace(self, weights: sparse.csr_array, factors: Vector, ax: Target) -> Figure:
+    def _trace(self, view: View, weights: sparse.csr_array, factors: Vector, ax: Target) -> Figure:
         """`weights` are draws × pairs, and `factors` standardize them."""
-        view, draws = self.view, [chain.draws for chain in self.run.chains]
+        draws = [chain.draws for chain in self.run.chains]
         title, levels = "Log posterior", np.array([own.statistic("lp") for own in draws])
         if any(chain.checks for chain in self.run.chains):
             # Each chain simulates its own normaliser, whose error in level is multiplied by the rows and moves no draw.

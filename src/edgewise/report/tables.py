@@ -1,10 +1,12 @@
 """The page's tables, as text that is ready to show and numbers to sort by."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from edgewise.data.table import Variable
@@ -36,6 +38,7 @@ class Grid:
     rows: list[list[Cell]]
     total: int  # rows, those left out included
     csv: str  # to download, with every column and more digits
+    rows_each: int = 1  # that the download has for one of the table's
 
     @staticmethod
     def of(rows: Iterable[dict[str, Cell]], frame: pd.DataFrame) -> "Grid":
@@ -45,7 +48,7 @@ class Grid:
 
     @property
     def downloaded(self) -> int:
-        return min(self.total, MOST_DOWNLOADED)
+        return min(self.total, MOST_DOWNLOADED // self.rows_each)
 
     @property
     def naming(self) -> int:
@@ -82,19 +85,56 @@ def variable_cell(variable: Variable) -> Cell:
 
 
 def pair_rows(view: View, pairs: pd.DataFrame) -> list[dict[str, Cell]]:
-    rows, small = [], view.pairs.weight.abs().max() < 0.01
+    rows, small = [], "weight" in pairs and view.pairs.weight.abs().max() < 0.01
     for pair in pairs.itertuples():
-        row = {"Variable": variable_cell(view.variables[pair.s]), "With": variable_cell(view.variables[pair.t])}
+        row = _ends(view, pair)
         if view.has_evidence:
-            badge = ("for", "against", "undecided")[view.verdicts.index(pair.verdict)]
-            row["Verdict"] = Cell(pair.verdict, note=view.marks.get(pair.reason, "fragile" * pair.fragile), badge=badge)
+            row["Verdict"] = _verdict(view, pair, view.marks.get(pair.reason, "fragile" * pair.fragile))
+            if "reading" in pairs:
+                row["Reading"] = _reading(pair)
             row["Bayes factor"], row["Inclusion"] = bayes_factor(pair.log_bayes_factor), number(pair.inclusion)
-        row["Standardized"] = estimate(pair.standardized, pair.standardized_lower, pair.standardized_upper, "z.2f")
-        if not pair.signed:
-            row["Standardized"] = replace(row["Standardized"], note=f"{row['Standardized'].note} no sign")
-        row["Weight"] = estimate(pair.weight, pair.lower, pair.upper, "z.2g" if small else "z.3f")
+        if "weight" in pairs:
+            row["Standardized"] = _standardized(pair)
+            row["Weight"] = estimate(pair.weight, pair.lower, pair.upper, "z.2g" if small else "z.3f")
+        else:
+            row["Lowest"], row["Highest"] = number(pair.lowest, "z.2f"), number(pair.highest, "z.2f")
         rows.append(row | {"R-hat": number(pair.rhat, ".2f")})
     return rows
+
+
+def _ends(view: View, pair: Any) -> dict[str, Cell]:
+    return {"Variable": variable_cell(view.variables[pair.s]), "With": variable_cell(view.variables[pair.t])}
+
+
+def _verdict(view: View, pair: Any, note: str) -> Cell:
+    return Cell(pair.verdict, note=note, badge=("for", "against", "undecided")[view.verdicts.index(pair.verdict)])
+
+
+def _reading(pair: Any) -> Cell:
+    """Nothing where the data lean towards no difference, since the sign is then noise."""
+    reference = getattr(pair, "reference", "")
+    words = "" if pair.log_bayes_factor < 0 else pair.reading
+    return Cell(printable(words), note=printable(f"against {reference}") if reference else "")
+
+
+def _standardized(pair: Any) -> Cell:
+    cell = estimate(pair.standardized, pair.standardized_lower, pair.standardized_upper, "z.2f")
+    return cell if pair.signed else replace(cell, note=f"{cell.note} no sign")
+
+
+def group_grid(views: Mapping[str, View], shown: Sequence[str]) -> Grid:
+    """The groups' edges side by side, strongest first. Its download has a row for each pair in each group."""
+    first, frames = next(iter(views.values())), {name: own.pairs[list(own.columns)] for name, own in views.items()}
+    sizes = np.max([own.pairs.standardized.abs() for own in views.values()], axis=0)
+    order = np.argsort(-sizes, kind="stable")
+    rows = [_ends(first, pair) for pair in first.pairs.loc[order[: MOST_ROWS // len(shown)]].itertuples()]
+    for name in shown:
+        for row, pair in zip(rows, views[name].pairs.loc[order[: len(rows)]].itertuples(), strict=True):
+            size = _standardized(pair)
+            cell = replace(_verdict(views[name], pair, f"{size.text} {size.note}"), number=size.number)
+            row[f"In {printable(name)}"] = cell if views[name].has_evidence else size
+    frame = pd.concat(frames, names=["group", "pair"]).swaplevel().loc[order].reset_index("group")
+    return replace(Grid.of(rows, frame), total=len(order), rows_each=len(views))
 
 
 def pair_grid(view: View, most: int = MOST_ROWS) -> Grid:
@@ -171,9 +211,8 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
         ends = [record.pop(end) for end in ("lower", "upper") if end in record]
         row = {_heading(name): _cell(value) for name, value in record.items()}
         for name in {"difference", "estimate", "weight"} & record.keys():
-            row[name.capitalize()] = estimate(
-                record[name], ends[0], ends[1], "z,.2f" if abs(record[name]) > 0.1 else "z.2g"
-            )
+            form = "z,.2f" if abs(record[name]) > 0.1 else "z.2g"
+            row[name.capitalize()] = estimate(record[name], ends[0], ends[1], form)
         rows.append(row)
     return Grid.of(rows, frame)
 

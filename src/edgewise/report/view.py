@@ -1,4 +1,4 @@
-"""A table of edges or of differences, with what it takes to draw it."""
+"""A table of edges, differences or departures, with what it takes to draw it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,6 +36,13 @@ class View:
             f"standardized difference, {label}",
             tuple(differences),
         )
+
+    @staticmethod
+    def of_departures(compared: contrasts.Contrasts, departures: pd.DataFrame) -> "View":
+        """Whether any groups differ. It has no estimates of its own, and ranks its pairs by their groups' spread."""
+        first, spread = compared.groups[0], departures.highest - departures.lowest
+        pairs = _extend(departures.assign(standardized=spread), first)
+        return View(first.variables, pairs, contrasts.VERDICTS, "highest less lowest weight", tuple(departures))
 
     @cached_property
     def has_evidence(self) -> bool:

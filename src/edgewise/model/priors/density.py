@@ -54,7 +54,7 @@ def make_prior(spec: Spec) -> Prior:
         slab=law(spec.slab),
         shared=law(priors.weights),
         slab_factors=spec.slab_factors,
-        log_partitions=partitions.log_partitions(spec.layout.groups),
+        log_partitions=partitions.log_partitions(spec.layout.groups, spec.shared_probability),
         threshold_factors=spec.scales.thresholds,
         thresholds=law(BetaPrime(thresholds.a, thresholds.a) if isinstance(thresholds, Dirichlet) else thresholds),
         dirichlet=thresholds.a if isinstance(thresholds, Dirichlet) else 0.0,

@@ -16,7 +16,7 @@ from edgewise.model.priors.laws import Law, log_density, log_density_slope
 
 # These define the model.
 CONCENTRATION = 0.5  # a pair that differs has on average 2.3 sets among 5 groups, and 3.1 among 50
-ZERO_PROBABILITY = 0.5  # that one of a pair's sets has no edge
+ZERO_PROBABILITY = 0.5  # that one set has no edge, on a pair that differs
 
 
 def set_count_shares(groups: int) -> Vector:
@@ -33,17 +33,17 @@ def apart_probability(groups: int) -> float:
     return 1.0 if groups == 2 else CONCENTRATION / (1 + CONCENTRATION) / _split_probability(groups)
 
 
-def edge_probability(groups: int, differs: Vector) -> Vector:
+def edge_probability(groups: int, differs: Vector, shared_probability: float) -> Vector:
     """That one given group has an edge, where the pair has the probability `differs`."""
     in_given_set = set_count_shares(groups)[1:] @ (1 / np.arange(1, groups + 1))
-    return 1 - ZERO_PROBABILITY * (1 - differs + differs * in_given_set)
+    return (1 - differs) * shared_probability + differs * (1 - ZERO_PROBABILITY * in_given_set)
 
 
 def _split_probability(groups: int) -> float:
     return 1 - math.prod(earlier / (earlier + CONCENTRATION) for earlier in range(1, groups))
 
 
-def log_partitions(groups: int) -> Matrix:
+def log_partitions(groups: int, shared_probability: float) -> Matrix:
     """By the number of sets, and whether one is zero: the log probability of one partition, given whether it differs.
 
     It lacks the factor that depends on the sets' sizes, Π (size − 1)!.
@@ -51,7 +51,8 @@ def log_partitions(groups: int) -> Matrix:
     sets = np.arange(groups + 1).clip(1)
     scale = np.log(np.arange(1, groups) + CONCENTRATION).sum() + math.log(_split_probability(groups) or 1)
     partition = np.where(sets == 1, -math.lgamma(groups), (sets - 1) * math.log(CONCENTRATION) - scale)
-    return np.column_stack([partition + math.log(1 - ZERO_PROBABILITY), partition + np.log(ZERO_PROBABILITY / sets)])
+    has_zero = np.where(sets == 1, 1 - shared_probability, ZERO_PROBABILITY)
+    return np.column_stack([partition + np.log(1 - has_zero), partition + np.log(has_zero / sets)])
 
 
 @kernel

@@ -20,7 +20,8 @@ from edgewise.results.comparison import readings
 from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
 from edgewise.results.pairs import Pairs
 from edgewise.results.summaries.centrality import MOST_DRAWS
-from edgewise.results.summaries.evidence import edge_table, pair_table, tail_shares
+from edgewise.results.summaries.evidence import edge_table, pair_estimates, pair_table, tail_shares
+from edgewise.results.summaries.leftover import discounts
 from edgewise.results.summaries.nodes import MAIN_EFFECT_DRAWS, main_effects
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate, indicator_spread, weight_spread
 from edgewise.sampling.graph_prior.empty_graph import LOG_FACTOR_BOUND, log_any_difference
@@ -29,6 +30,7 @@ from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 VERDICTS = ("different", "same", "undecided")
+EVIDENCE = ["inclusion", "inclusion_mcse", "log_bayes_factor", "verdict", "fragile", "bound", "reason"]
 
 
 class Contrasts:
@@ -59,9 +61,13 @@ class Contrasts:
     def log_bayes_factor(self) -> float:
         """For any difference against none, under the prior on which pairs differ. NaN if that prior settles it."""
         is_settled = (self.prior_inclusion[self.pairs.place] == 1).any() or self.spec.fixed.all()
-        return (
-            math.nan if is_settled or isinstance(self.spec.priors.edges, FixedCount) else log_any_difference(self.run)
-        )
+        if is_settled or isinstance(self.spec.priors.edges, FixedCount):
+            return math.nan
+        leftovers, by_pair = self.spec.difference_leftovers, np.zeros(self.spec.layout.pairs)
+        if leftovers is not None:
+            own = pair_estimates(self._of_gaps, self.prior_inclusion, self.pairs)
+            by_pair[self.pairs.place] = discounts(own, leftovers, self.spec, self.pairs, self.standardizing)
+        return log_any_difference(self.run, by_pair)
 
     @property
     def is_bound(self) -> bool:
@@ -88,9 +94,37 @@ class Contrasts:
             for chains in self._draws
         ]
 
+    @cached_property
+    def _gaps(self) -> list[sparse.csr_array]:
+        """As `_distances`, for the one difference or for the highest of more weights less the lowest."""
+        if len(self.groups) == 2:
+            return self._distances(1, 0)
+        layout, drawn = self.spec.layout, [chain.draws for chain in self.run.chains]
+        spreads = (replace(own, values=np.ptp(own.values.reshape(-1, layout.width), axis=1)) for own in drawn)
+        return [own.weights(layout, np.ones(1)) for own in spreads]
+
+    def _distances(self, later: int, earlier: int) -> list[sparse.csr_array]:
+        """As `chain_differences`, but a nominal pair has the size of its difference, not the difference of sizes."""
+        layout = self.spec.layout
+        loading = layout.contrasts[later] - layout.contrasts[earlier]
+        chains = [chain.draws.weights(layout, loading).copy() for chain in self.run.chains]
+        for chain in chains:
+            chain.eliminate_zeros()
+        return chains
+
+    @cached_property
+    def _of_gaps(self) -> Estimates:
+        """An allowance for misfit needs the size of what was found, for which the gap stands."""
+        return self._between(self._gaps, 1.0)
+
+    def overall(self, threshold: float, level: float) -> pd.DataFrame:
+        """A row for each pair, whose evidence is on whether any groups differ, and whose weight is their gap."""
+        return self.table(self._of_gaps, self._gaps, threshold, level)
+
     def differences(self, threshold: float, level: float) -> pd.DataFrame:
         edges = self.edge_tables(threshold, level)
-        return pd.concat([self.contrast(*key, edges, threshold, level) for key in self.labels], ignore_index=True)
+        tables = [self.contrast(*key, edges, threshold, level) for key in self.labels]
+        return pd.concat(tables, ignore_index=True).drop(columns="change")
 
     def edge_tables(self, threshold: float, level: float) -> list[pd.DataFrame]:
         return [edge_table(group, threshold, level) for group in self.groups]
@@ -98,21 +132,25 @@ class Contrasts:
     def contrast(
         self, later: int, earlier: int, edges: list[pd.DataFrame], threshold: float, level: float
     ) -> pd.DataFrame:
-        """One group minus another, given every group's table of `edges`."""
-        draws = self.chain_differences(later, earlier)
+        """One group minus another, given every group's table of `edges`. `change` is the gist of its `reading`."""
+        draws, names = self.chain_differences(later, earlier), self.spec.groups
         if self.spec.partitioned:
             prior_share = apart_probability(len(self.groups))
-            table = self.table(self._between(draws, prior_share), draws, threshold, level, prior_share)
+            table = distances = self.table(self._between(draws, prior_share), draws, threshold, level, prior_share)
+            if not self.pairs.signed.all():  # a nominal pair's weights can differ greatly and keep their size
+                draws = self._distances(later, earlier)
+                distances = self.table(self._between(draws, prior_share), draws, threshold, level, prior_share)
+                table[EVIDENCE] = distances[EVIDENCE]
             # An allowance for misfit shrinks each table by itself, which would leave them a little at odds.
             table = table.assign(
                 **{name: edges[later][name] - edges[earlier][name] for name in ("weight", "standardized")}
             )
         else:
             loading = self.spec.layout.contrasts[later] - self.spec.layout.contrasts[earlier]
-            table = self.table(estimate(self.run, loading), draws, threshold, level)
-        changes = readings.edge_changes(edges[later], edges[earlier], table)
-        words = readings.pair_readings(table.verdict, changes, self.spec.groups[later])
-        return table.assign(contrast=f"{self.spec.groups[later]} - {self.spec.groups[earlier]}", reading=words)
+            table = distances = self.table(estimate(self.run, loading), draws, threshold, level)
+        changes = readings.edge_changes(edges[later], edges[earlier], distances.weight)
+        words = readings.pair_readings(table.verdict, changes, names[later])
+        return table.assign(contrast=f"{names[later]} - {names[earlier]}", reading=words, change=changes)
 
     def table(
         self,
@@ -140,18 +178,15 @@ class Contrasts:
         if prior_share == 1:
             return own
         apart, error = indicator_spread(draws)
-        count = self.groups[0].count
-        share = (apart * count + prior_share) / (
-            self._differing_draws + 1
-        )  # one draw's worth of prior keeps it off 0 and 1
+        # One draw's worth of prior keeps the share off 0 and 1.
+        share = (apart * self.groups[0].count + prior_share) / (self._differing_draws + 1)
         against = np.logaddexp(np.log1p(-share), -overall.log_odds)
         return replace(own, log_odds=np.log(share) - against, inclusion=overall.inclusion * share, sampling_error=error)
 
     @cached_property
     def _differing_draws(self) -> Vector:
-        return np.bincount(
-            np.concatenate([chain.draws.pairs for chain in self.run.chains]), minlength=self.spec.layout.pairs
-        )
+        pairs = np.concatenate([chain.draws.pairs for chain in self.run.chains])
+        return np.bincount(pairs, minlength=self.spec.layout.pairs).astype(float)
 
     def strength(self, level: float) -> pd.DataFrame:
         """Differences in the sum of absolute standardized weights, which is half that of the variables' strengths."""
@@ -171,22 +206,28 @@ class Contrasts:
         ]
         names = effects[0].columns
         labels = {"variable": [name for name, _ in names], "parameter": [parameter for _, parameter in names]}
-        return self._by_contrast([own[names].to_numpy() for own in effects], labels, level, ("higher", "lower"))
+        leftovers = np.ones(len(names))
+        if self.spec.level_leftovers is not None:
+            by_name = dict(zip(self.groups[0].names, self.spec.level_leftovers, strict=True))
+            leftovers = np.array([1 if parameter == "conditional sd" else by_name[name] for name, parameter in names])
+        draws = [own[names].to_numpy() for own in effects]
+        return self._by_contrast(draws, labels, level, ("higher", "lower"), leftovers)
 
     def _by_contrast(
-        self, draws: list[Matrix], labels: dict[str, list[str]], level: float, words: tuple[str, str]
+        self,
+        draws: list[Matrix],
+        labels: dict[str, list[str]],
+        level: float,
+        words: tuple[str, str],
+        leftovers: Vector | float = 1.0,
     ) -> pd.DataFrame:
-        """From each group's draws × quantities."""
+        """From each group's draws × quantities. A difference gets `leftovers` times the variance of its draws."""
         tables, means = [], [own.mean(axis=0) for own in draws]
         for (later, earlier), label in self.labels.items():
-            gaps = draws[later] - draws[earlier]
+            difference = means[later] - means[earlier]
+            gaps = difference + np.sqrt(leftovers) * (draws[later] - draws[earlier] - difference)
             lower, upper = np.quantile(gaps, tail_shares(level), axis=0)
-            figures = {
-                "difference": means[later] - means[earlier],
-                "sd": gaps.std(axis=0),
-                "lower": lower,
-                "upper": upper,
-            }
+            figures = {"difference": difference, "sd": gaps.std(axis=0), "lower": lower, "upper": upper}
             table = pd.DataFrame(
                 labels | {"contrast": label} | figures | {"earlier": means[earlier], "later": means[later]}
             )

@@ -33,7 +33,7 @@ class GroupPosterior(Posterior):
 
     @cached_property
     def prior_inclusion(self) -> Vector:
-        return edge_probability(len(self.among), prior_inclusion(self.compared))
+        return edge_probability(len(self.among), prior_inclusion(self.compared), self.compared.shared_probability)
 
     @cached_property
     def standardizing(self) -> Vector:
@@ -68,6 +68,7 @@ def _group_spec(spec: Spec, group: int) -> Spec:
         groups=(),
         dispersions=(spec.dispersion_of(group),),
         difference_leftovers=None,
+        level_leftovers=None,
         partitioned=False,
     )
 

@@ -7,15 +7,17 @@ from numpy.typing import NDArray
 HEDGE = "if anything, "
 
 
-def edge_changes(own: pd.DataFrame, reference: pd.DataFrame, differences: pd.DataFrame) -> NDArray[np.str_]:
-    """By pair, how one group's table of edges departs from another's, as words that "in <group>" completes."""
+def edge_changes(own: pd.DataFrame, reference: pd.DataFrame, distances: pd.Series) -> NDArray[np.str_]:
+    """By pair, how one group's table of edges departs from another's, as words that "in <group>" completes.
+
+    `distances` are the sizes of the differences, which for a nominal pair exceed the differences of the sizes.
+    """
     is_present, was_present = own.verdict == "present", reference.verdict == "present"
     changes = {
         "absent": was_present & (own.verdict == "absent"),
         "present only": is_present & (reference.verdict == "absent"),
         "of the opposite sign": is_present & was_present & (own.standardized * reference.standardized < 0),
-        # The weights of a nominal variable can differ and keep their size.
-        "of another pattern": ~differences.signed & (differences.lower < 0) & (differences.upper > 0),
+        "of another pattern": ~own.signed & ((own.weight - reference.weight).abs() < distances / 2),
         "stronger": own.standardized.abs() > reference.standardized.abs(),
     }
     return np.select(list(changes.values()), list(changes), "weaker")

@@ -20,7 +20,7 @@ from edgewise.results.summaries.intervals import intervals, tail_shares
 from edgewise.results.summaries.leftover import PairEstimates, with_leftovers
 from edgewise.sampling.diagnostics.estimates import Estimates
 
-__all__ = ["MEASURABLE", "VERDICTS", "edge_table", "pair_table", "tail_shares"]
+__all__ = ["MEASURABLE", "VERDICTS", "edge_table", "pair_estimates", "pair_table", "tail_shares"]
 
 VERDICTS = ("present", "absent", "undecided")
 MEASURABLE = 5.0  # as a log Bayes factor. Past this, the rarer state turns up too seldom for its share to be measured
@@ -51,6 +51,20 @@ def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95)
     )
 
 
+def pair_estimates(estimates: Estimates, prior_inclusion: Vector, pairs: Pairs) -> PairEstimates:
+    """From the layout's order to that of `pairs`."""
+    place, prior = pairs.place, prior_inclusion[pairs.place]
+    return PairEstimates(
+        log_odds=estimates.log_odds[place],
+        prior_log_odds=logit(np.where((prior > 0) & (prior < 1), prior, np.nan)),  # data cannot speak to a fixed edge
+        inclusion=estimates.inclusion[place],
+        mcse=estimates.mcse[place],
+        weight=estimates.weight[place],
+        weight_sd=estimates.weight_sd[place],
+        ess=estimates.ess[place],
+    )
+
+
 def pair_table(
     spec: Spec,
     pairs: Pairs,
@@ -69,15 +83,7 @@ def pair_table(
         raise DataError(f"threshold is a Bayes factor above 1, not {threshold!r}.")
     place, names = pairs.place, pd.Series([variable.name for variable in spec.tables[0].nodes]).array
     prior = prior_inclusion[place]
-    own = PairEstimates(
-        log_odds=estimates.log_odds[place],
-        prior_log_odds=logit(np.where((prior > 0) & (prior < 1), prior, np.nan)),  # data cannot speak to a fixed edge
-        inclusion=estimates.inclusion[place],
-        mcse=estimates.mcse[place],
-        weight=estimates.weight[place],
-        weight_sd=estimates.weight_sd[place],
-        ess=estimates.ess[place],
-    )
+    own = pair_estimates(estimates, prior_inclusion, pairs)
     if leftovers is not None:
         own = with_leftovers(own, leftovers, spec, pairs, standardizing)
     lower, upper = intervals(draws, place, level, own.inclusion, leftovers)

@@ -41,12 +41,12 @@ def describe_table(table: Table) -> list[str]:
     kinds: dict[str, list[str]] = {}
     for variable in table.nodes:
         kinds.setdefault(variable.type_name, []).append(variable.name)
-    lines = [_shorten(f"{kind.title()} ({len(names):,}): {', '.join(names)}", 2) for kind, names in kinds.items()]
+    lines = [shorten(f"{kind.title()} ({len(names):,}): {', '.join(names)}", 2) for kind, names in kinds.items()]
     if table.covariates:
-        lines.append(_shorten(f"Adjusted for: {', '.join(table.covariates)}.", 2))
+        lines.append(shorten(f"Adjusted for: {', '.join(table.covariates)}.", 2))
     if table.design:
-        lines.append(_shorten(f"Rows are {table.design}.", 2))
-    lines += [_shorten(note, 2) for note in table.notes[:SHOWN_NOTES]]
+        lines.append(shorten(f"Rows are {table.design}.", 2))
+    lines += [shorten(note, 2) for note in table.notes[:SHOWN_NOTES]]
     if len(table.notes) > SHOWN_NOTES:
         lines.append(f"`notes` and `edgewise inspect` give all {len(table.notes)} notes.")
     return lines
@@ -58,8 +58,8 @@ def describe_run(run: Run, pairs: pd.DataFrame, problems: list[str]) -> list[str
     precision = (
         f"Largest Monte Carlo error of an inclusion {pairs.inclusion_mcse.max():.3f}, R-hat {pairs.rhat.max():.3f}."
     )
-    likelihood = _shorten(f"Likelihood: {run.likelihood} ({run.reason}).", 2)
-    warnings = [_shorten(f"Warning: {problem}", 4) for problem in problems]
+    likelihood = shorten(f"Likelihood: {run.likelihood} ({run.reason}).", 2)
+    warnings = [shorten(f"Warning: {problem}", 4) for problem in problems]
     return [likelihood, *describe_dispersion(run.spec), f"{drawn} {precision}", *warnings]
 
 
@@ -70,18 +70,18 @@ def describe_dispersion(spec: Spec) -> list[str]:
         f"Dispersion {spec.dispersion:.2f}, or {spec.effective_rows:,.0f} effective rows: the data vary that many "
         "times as much as the model says. Intervals and Bayes factors allow for it."
     )
-    return [_shorten(sentence, 2)]
+    return [shorten(sentence, 2)]
 
 
 def describe_pairs(pairs: pd.DataFrame, verdicts: Iterable[str]) -> list[str]:
     """The count of each verdict, and the strongest pairs."""
     counts = pairs.verdict.value_counts()
     tally = ", ".join(f"{counts.get(verdict, 0):,} {verdict}" for verdict in verdicts)
-    sizes = pairs.standardized.abs() if "standardized" in pairs else pairs.inclusion
+    sizes = pairs.standardized.abs() if "standardized" in pairs else pairs.highest - pairs.lowest
     strongest = pairs.loc[sizes.nlargest(SHOWN_PAIRS).index].drop(columns=HIDDEN_COLUMNS, errors="ignore")
     strongest = named_for_signs(strongest)
-    text = {column: lambda name: _shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
-    text |= {"log_bayes_factor": log_factor_text, "reading": lambda words: _shorten(words, 1, 34)}
+    text = {column: lambda name: shorten(name, 1, 18) for column in strongest.select_dtypes(exclude="number")}
+    text |= {"log_bayes_factor": log_factor_text, "reading": lambda words: shorten(words, 1, 34)}
     table = strongest.to_string(index=False, formatters=text, float_format="{:.3f}".format, na_rep="fixed")
     return [
         f"{tally} (Bayes factor of 10). The strongest {len(strongest)} of {len(pairs):,}:",
@@ -112,6 +112,6 @@ def _remarks(pairs: pd.DataFrame, shown: pd.Index) -> list[str]:
     return remarks
 
 
-def _shorten(text: str, lines: int, width: int = WIDTH) -> str:
+def shorten(text: str, lines: int, width: int = WIDTH) -> str:
     text, room = printable(text), (width - 8 * (lines > 1)) * lines
     return textwrap.fill(text if len(text) <= room else text[: room - 1] + "…", width, subsequent_indent="  ")

@@ -2,12 +2,17 @@
 
 After the data, that probability is usually far too small for a chain to visit the graph. Handicapping each edge by
 exp(−λ) leads there, and log P(no edges) = −∫ E_λ[edges] dλ.
+
+Taken as it stands, a prior of even odds on each pair says that about half of them differ, and a few plain differences
+would count as evidence for none. So with stated odds the alternative scales them all by exp(−λ), uniform from 0 to 1.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaln, logsumexp
+from scipy.special import betaln, logit, logsumexp
 
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.model import assign_all
@@ -26,26 +31,77 @@ LOG_FACTOR_BOUND = 20.0  # a larger factor, either way, is given as this: measur
 # These trade Monte Carlo error for time.
 HANDICAPS = (0.7, 1.5, 2.6, 4, 6, 8, 10.5, 13, 16, 20, 25, 32, 40, 50, 70, 100, 140, 200, 280, 400)
 FINE_HANDICAPS = (0.04, 0.12, 0.3)  # a learned edge probability answers to far smaller ones
-TELLING_HANDICAP = 13  # past this, the few pairs that still differ are not about to hand over to others
 FEW_EDGES = 0.2  # in the mean draw, for the descent to have arrived
 ENOUGH_VISITS = 200
 DRAWS_AN_ITERATION, FEWEST_ITERATIONS = 40, 20  # the run's draws for one iteration at each handicap
 PRIOR_PARTITIONS = 4000
 SHARED_NETWORKS = 4
+SCALINGS = np.arange(0.05, 25, 0.1)  # values of λ, for the integral over the alternatives
 
 
-def log_any_difference(run: Run) -> float:
-    """Under the prior on which pairs differ, which must leave both answers open."""
+@dataclass(frozen=True)
+class Stretch:
+    """The handicaps about one that the chain ran at. Within them the pairs count as independent."""
+
+    start: float
+    stop: float
+    log_odds: Vector  # by open pair, with the handicap added back
+    networks: Matrix  # the other slots of its draws that have the fewest edges
+
+    def fall(self, handicaps: Vector, stop: float) -> Vector:
+        """The part of −log P(no edges) at each of `handicaps` that is due to this stretch, if it ran on to `stop`."""
+        ends = np.append(np.clip(handicaps, self.start, stop), stop)
+        distinct, places = np.unique(ends, return_inverse=True)
+        levels = np.array([np.logaddexp(0, self.log_odds - end).sum() for end in distinct])[places]
+        return levels[:-1] - levels[-1]
+
+
+def log_any_difference(run: Run, discounts: Vector | None = None) -> float:
+    """Under the prior on which pairs differ, which must leave both answers open.
+
+    `discounts` are added to the pairs' log odds where those are stated, to allow for their own design effects.
+    """
     spec, drawn = run.spec, [chain.draws for chain in run.chains]
     if not spec.partitioned:
         return _under_cut_off(run)
-    prior = _log_stated_prior(spec)
-    limits = [-np.logaddexp(0, _log_odds(prior) + sign * LOG_FACTOR_BOUND) for sign in (1, -1)]
-    posterior = _log_share_of_visits(spec, drawn)
-    if posterior is None:
-        iterations = max(sum(map(len, drawn)) // DRAWS_AN_ITERATION, FEWEST_ITERATIONS)
-        posterior = _descend(spec, revive(run, run.chains[0]), iterations, *limits)[0]
-    return float(np.clip(_log_odds(posterior) - _log_odds(prior), -LOG_FACTOR_BOUND, LOG_FACTOR_BOUND))
+    iterations = max(sum(map(len, drawn)) // DRAWS_AN_ITERATION, FEWEST_ITERATIONS)
+    if spec.stated_probabilities is not None:
+        chain = revive(run, run.chains[0])
+        if discounts is not None:
+            _discount(chain.state.graph_prior.odds, discounts)
+        log_factor = _bounded_descent(_descend(spec, chain, iterations), SCALINGS, _over_scalings(spec))
+    else:
+        prior, posterior = _log_odds(_log_stated_prior(spec)), _log_share_of_visits(spec, drawn)
+        if posterior is None:
+            descent = _descend(spec, revive(run, run.chains[0]), iterations)
+            log_factor = _bounded_descent(descent, np.zeros(1), lambda log_none: float(_log_odds(log_none[0]) - prior))
+        else:
+            log_factor = float(_log_odds(posterior) - prior)
+    return min(max(log_factor, -LOG_FACTOR_BOUND), LOG_FACTOR_BOUND)
+
+
+def _discount(odds: Matrix, discounts: Vector) -> None:
+    u, v = np.triu_indices(len(odds), 1)
+    odds[u, v] = odds[v, u] = odds[u, v] * np.exp(np.maximum(discounts, -HANDICAPS[-1] / 2))
+
+
+def _over_scalings(spec: Spec) -> Callable[[Vector], float]:
+    """The log Bayes factor, as a function of the log posterior probability of no edges at each of `SCALINGS`."""
+    log_odds = logit(prior_inclusion(spec)[_open_pairs(spec)])
+    distinct, counts = np.unique(log_odds, return_counts=True)
+    prior = np.array([-counts @ np.logaddexp(0, distinct - handicap) for handicap in SCALINGS])
+    some = logsumexp(_log_odds(prior) + prior - SCALINGS)
+    return lambda posterior: float(logsumexp(_log_odds(posterior) + prior - SCALINGS) - some)
+
+
+def _bounded_descent(descent: Iterator[Stretch], handicaps: Vector, log_factor: Callable[[Vector], float]) -> float:
+    """`log_factor` of log P(no edges) at `handicaps`. The descent is cut short once that is sure to pass its bound."""
+    passed = np.zeros(len(handicaps))
+    for stretch in descent:
+        before, passed = passed, passed - stretch.fall(handicaps, stretch.stop)
+        if log_factor(passed) > LOG_FACTOR_BOUND:
+            break
+    return log_factor(before - stretch.fall(handicaps, math.inf))
 
 
 def _log_odds(log_none: float | Vector) -> Vector:
@@ -84,28 +140,27 @@ def _log_share_of_visits(spec: Spec, drawn: list[Draws]) -> float | None:
     return math.log((visits + 0.5) / (sum(map(len, drawn)) + 1)) if visits >= ENOUGH_VISITS else None
 
 
-def _descend(
-    spec: Spec, chain: Chain, iterations: int, least: float = -math.inf, most: float = math.inf
-) -> tuple[float, Matrix]:
-    """The log probability of no edges, and the other slots of draws that have none, or as few as were reached.
-
-    `chain` runs for `iterations` at each handicap and is spent. It stops once the answer is past `least` or `most`.
-    """
+def _descend(spec: Spec, chain: Chain, iterations: int) -> Iterator[Stretch]:
+    """`chain` runs for `iterations` at each handicap, until it has hardly any edges, and is spent."""
     handicaps = np.array([0, *(FINE_HANDICAPS if chain.state.graph_prior.kind != STATED else ()), *HANDICAPS])
-    borders, passed = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf], 0.0
+    borders = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf]
     for step, handicap in enumerate(handicaps):
         set_handicap(chain.state.graph_prior, handicap)
         chain.run(iterations // 5)
         chain.forget()
         last = chain.run(iterations)
         against, in_favour = np.maximum(chain.state.record.masses[_open_pairs(spec)], 1e-300).T
-        # Between borders the edges count as independent, which has a closed form even out to infinity.
         log_odds, counts = np.log(in_favour) - np.log(against) + handicap, _open_counts(spec, last)
-        estimate = passed - np.logaddexp(0, log_odds - borders[step]).sum()
-        passed = estimate + np.logaddexp(0, log_odds - borders[step + 1]).sum()
-        if counts.mean() < FEW_EDGES or passed < least or (handicap >= TELLING_HANDICAP and estimate > most):
-            break
-    return estimate, last.dense[counts == counts.min()]
+        yield Stretch(borders[step], borders[step + 1], log_odds, last.dense[counts == counts.min()])
+        if counts.mean() < FEW_EDGES:
+            return
+
+
+def _log_none(spec: Spec, chain: Chain, iterations: int) -> tuple[float, Matrix]:
+    """The log probability of no edges, and the other slots of draws that have none, or as few as were reached."""
+    *earlier, last = _descend(spec, chain, iterations)
+    falls = [stretch.fall(np.zeros(1), stretch.stop) for stretch in earlier] + [last.fall(np.zeros(1), math.inf)]
+    return -float(np.sum(falls)), last.networks
 
 
 def _under_cut_off(run: Run) -> float:
@@ -118,7 +173,7 @@ def _under_cut_off(run: Run) -> float:
     posterior, networks = _log_share_of_visits(spec, drawn), np.vstack([own.dense[own.counts == 0] for own in drawn])
     if posterior is None:
         iterations = max(run.draws, 500) // min(5 + spec.layout.pairs // 35, 12)
-        posterior, networks = _descend(spec, revive(run, run.chains[0]), iterations)
+        posterior, networks = _log_none(spec, revive(run, run.chains[0]), iterations)
     chosen = np.linspace(0, len(networks) - 1, SHARED_NETWORKS).astype(int)
     priors = np.array([_log_prior_given(spec, networks[index], index) for index in chosen])
     return float(_log_odds(posterior) + logsumexp(-_log_odds(priors) - priors) - logsumexp(-priors))
@@ -136,4 +191,4 @@ def _log_prior_given(spec: Spec, network: Vector, seed: int) -> float:
     assign_all(state.model, centre)
     fit_guide(state.guide, state.model, centre, np.zeros(len(centre)), unwatched)
     state.metropolis.first_slot = len(network)
-    return _log_share_of_visits(spec, [chain.run(4 * iterations)]) or _descend(spec, chain, iterations)[0]
+    return _log_share_of_visits(spec, [chain.run(4 * iterations)]) or _log_none(spec, chain, iterations)[0]

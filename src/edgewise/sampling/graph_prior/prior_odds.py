@@ -1,7 +1,9 @@
 """What the graph's prior really is: each edge's prior probability, and the joint prior's correction C(t)."""
 
+import math
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,19 @@ from edgewise.sampling.graph_prior.odds import LOGITS
 from edgewise.sampling.run.chain import Chain, unwatched
 
 KNOTS = np.array([-8, -5, -3.5, -2.5, -1.75, -1, -0.25, 0.5, 1.25, 2, 3, 4.5, 7])  # logits at which the prior is run
+
+
+class Effort(NamedTuple):
+    """How long a sampler runs on the prior. It trades Monte Carlo error for time."""
+
+    pair_visits: int  # sweeps × the pairs that are pooled
+    fewest_sweeps: int
+    fewest_warm_up: int
+
+
+EFFORTS = {"gibbs": Effort(40_000, 30, 15), "metropolis": Effort(400_000, 300, 200)}
+LONE_PAIR_COST, PAIRS_A_FURTHER_COST = 5, 40  # a sweep's cost in those visits, where each pair stands alone
+SWEEPS_A_WARM_UP = 10
 
 
 def prior_inclusion(spec: Spec) -> Vector:
@@ -73,7 +88,12 @@ def _no_rows(variables: list[Variable]) -> Table:
 def _stated_inclusion(spec: Spec, first: Indices, second: Indices) -> Vector:
     if spec.stated_probabilities is not None:
         return spec.stated_probabilities[first, second]
-    edges = spec.priors.edges
+    return np.where(spec.held[first, second], 1.0, _shared_inclusion(spec))
+
+
+def _shared_inclusion(spec: Spec) -> float:
+    """Of any pair of the network, under a prior that ties the pairs together."""
+    edges, size = spec.priors.edges, len(spec.tables[0].nodes)
     if isinstance(edges, StochasticBlock):
         weights = np.exp(log_block_prior(edges, 0))
         together = weights @ ((edges.concentration + 1) / (edges.concentration * np.arange(1, len(weights) + 1) + 1))
@@ -81,9 +101,9 @@ def _stated_inclusion(spec: Spec, first: Indices, second: Indices) -> Vector:
             edges.within_a / (edges.within_a + edges.within_b),
             edges.between_a / (edges.between_a + edges.between_b),
         )
-        return np.full(len(first), together * within + (1 - together) * between)
+        return float(together * within + (1 - together) * between)
     assert isinstance(edges, FixedCount | BetaBernoulli)
-    return np.full(len(first), edges.k / len(first) if isinstance(edges, FixedCount) else edges.a / (edges.a + edges.b))
+    return edges.k / math.comb(size, 2) if isinstance(edges, FixedCount) else edges.a / (edges.a + edges.b)
 
 
 @lru_cache(maxsize=256)
@@ -104,11 +124,12 @@ def _logit_shifts(priors: Priors, q: int) -> Vector:
 
 def _simulate(spec: Spec, pooled: bool) -> Vector:
     """Each pair's inclusion with no data, to about 0.003. Pairs of one kind are exchangeable, so can be `pooled`."""
-    gibbs = spec.layout.groups == 1 and spec.stated_probabilities is not None
-    chain = Chain(spec, "gibbs" if gibbs else "metropolis", "pseudo", np.zeros(0), np.random.default_rng(0))
+    sampler = "gibbs" if spec.layout.groups == 1 and spec.stated_probabilities is not None else "metropolis"
+    chain, effort = Chain(spec, sampler, "pseudo", np.zeros(0), np.random.default_rng(0)), EFFORTS[sampler]
     pairs = len(chain.evidence.masses)
-    sweeps = max(int((40_000 if gibbs else 400_000) / (pairs if pooled else 5 + pairs / 40)), 30 if gibbs else 300)
-    warm_up(chain, max(sweeps // 10, 15 if gibbs else 200), unwatched)
+    cost = pairs if pooled else LONE_PAIR_COST + pairs / PAIRS_A_FURTHER_COST
+    sweeps = max(int(effort.pair_visits / cost), effort.fewest_sweeps)
+    warm_up(chain, max(sweeps // SWEEPS_A_WARM_UP, effort.fewest_warm_up), unwatched)
     chain.run(sweeps)
     inclusion = chain.forget()
     if not pooled:

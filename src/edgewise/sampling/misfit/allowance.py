@@ -10,8 +10,9 @@ from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.discrete.coding import make_coding
 from edgewise.model.priors.scales import fitted_scales
 from edgewise.model.spec import Spec
+from edgewise.sampling.misfit.between_groups import joint_allowance
 from edgewise.sampling.misfit.blind_spots import blind_spots
-from edgewise.sampling.misfit.dispersion import DesignEffects, Influence, design_effects, difference_effects
+from edgewise.sampling.misfit.dispersion import DesignEffects, Influence, design_effects
 from edgewise.sampling.misfit.rough_fit import RoughFit
 
 FEWEST_ROWS = 10  # with fewer, nothing about misfit can be measured
@@ -26,25 +27,26 @@ def suited_to_data(spec: Spec, disperse: bool) -> Spec:
     roughs = [_rough_fit(spec, *own) for own in zip(spec.tables, regressions, strict=True)]
     influences = [Influence(rough) if rough and (disperse or rough.table.design) else None for rough in roughs]
     effects = [design_effects(influence) if influence else DesignEffects(1.0) for influence in influences]
-    powers, of_differences = np.array([own.mean for own in effects]), None
+    powers = np.array([own.mean for own in effects])
+    leftovers = [own.leftovers(own.mean) for own in effects]
 
     measured = [influence for influence in influences if influence]
-    if len(measured) == len(spec.tables) > 1 and any(own.by_pair is not None for own in effects):
-        ratios = difference_effects(measured, effects)
-        # The powers suit the differences, which are what is asked for, and each group's own table takes the rest.
-        powers, alone = np.maximum(powers * min(ratios.mean(), 1), 1), powers
-        of_differences = ratios * np.mean(alone / powers)
+    if len(measured) == len(spec.tables) > 1 and any(own is not None for own in leftovers):
+        joint = joint_allowance(measured, powers)
+        # Groups share most weights, so one allowance serves them all, and equal weights stay equal figures.
+        powers, leftovers = joint.powers, [joint.of_shared] * len(measured)
+        spec = replace(spec, difference_leftovers=joint.of_differences, level_leftovers=joint.of_levels)
     tables = [
         replace(
             table,
             clusters=None,  # they have served, and would identify people in a saved fit
             strata=None,
-            leftovers=own.leftovers(power),
+            leftovers=leftover,
             blind_spots=blind_spots(rough, own.mean if table.clusters is not None else 1.0) if rough else None,
         )
-        for table, rough, own, power in zip(spec.tables, roughs, effects, powers, strict=True)
+        for table, rough, own, leftover in zip(spec.tables, roughs, effects, leftovers, strict=True)
     ]
-    return replace(spec, tables=tuple(tables), dispersions=tuple(powers.tolist()), difference_leftovers=of_differences)
+    return replace(spec, tables=tuple(tables), dispersions=tuple(powers.tolist()))
 
 
 def _rough_fit(spec: Spec, table: Table, regressions: Regressions | None) -> RoughFit | None:

@@ -46,6 +46,7 @@ class Influence:
         plain, weights = rough.regressions.residuals(rough.scores)[:, scores], table.row_weights
         self.plain = standardised(plain, weights)  # tells whether there is dispersion, and the jackknife's how much
         self.residuals = standardised(rough.regressions.jackknife_residuals(table.clusters)[:, scores], weights, plain)
+        self.levels = standardised(rough.scores[:, scores], weights)
         self.noise: Vector | float = 0.0  # the squared relative error of `expected`
         if len(rough.coding.head) == 0:  # Isserlis's theorem
             expected = 1 + (self.plain.T @ (self.plain * weights[:, None]) / table.rows) ** 2
@@ -63,6 +64,13 @@ class Influence:
         widths = np.diff(self.firsts, append=len(by_scores))
         return (sums / np.outer(widths, widths))[np.triu_indices(len(widths), 1)]
 
+    def undiluted(self, effects: Vector) -> Vector:
+        """Redrawn cells follow the model. That dilutes the excess here, and again in the sampler, whose redrawing is
+        not tempered. Unequal weights alone make no such excess.
+        """
+        dilution = np.minimum((2 - self.known) / np.maximum(self.known, 0.1), MOST_DILUTION)
+        return effects + (dilution - 1) * np.maximum(effects - np.mean(self.table.row_weights**2), 0)
+
 
 def design_effects(influence: Influence) -> DesignEffects:
     table, residuals = influence.table, influence.residuals
@@ -72,12 +80,10 @@ def design_effects(influence: Influence) -> DesignEffects:
     if table.clusters is None and table.strata is None:
         variances = row_variances(residuals, table.row_weights)
     else:
-        variances = cluster_variances(residuals, table.row_weights, *_units([table]), np.zeros(table.rows, np.int64))
-    effects = _smoothed(influence, variances, influence.expected)
-    # Redrawn cells follow the model. That dilutes the excess here, and again in the sampler, whose redrawing is not
-    # tempered. Unequal weights alone make no such excess.
-    dilution = np.minimum((2 - influence.known) / np.maximum(influence.known, 0.1), MOST_DILUTION)
-    effects += (dilution - 1) * np.maximum(effects - np.mean(table.row_weights**2), 0)
+        variances = cluster_variances(
+            residuals, table.row_weights, *sampling_units([table]), np.zeros(table.rows, np.int64)
+        )
+    effects = influence.undiluted(smoothed(influence, variances, influence.expected))
     mean = max(float(effects.mean()), 1.0)
     if not is_plain:
         return DesignEffects(mean, effects)
@@ -94,33 +100,14 @@ def _is_dispersed(influence: Influence, variances: ProductVariances) -> bool:
     return bool((observed > least * expected).any())
 
 
-def difference_effects(influences: Sequence[Influence], own: Sequence[DesignEffects]) -> Vector:
-    """By pair, the design effect of a difference between groups, over the mean one that the groups have alone.
-
-    A cluster that spans groups moves their weights together, which cancels in a difference. Each group is set against
-    the one after it, and the results are averaged.
-    """
-    ratios, count = [], len(influences)
-    for index in range(count if count > 2 else 1):
-        sides = [(influences[i], own[i].mean) for i in (index, (index + 1) % count)]
-        tables, rows = [side.table for side, _ in sides], sum(side.table.rows for side, _ in sides)
-        weights = np.concatenate(
-            [sign * t.row_weights * rows / t.rows for sign, t in zip((1, -1), tables, strict=True)]
-        )
-        groups, residuals = np.arange(2).repeat([t.rows for t in tables]), np.vstack([s.residuals for s, _ in sides])
-        expected = np.sum([side.expected * mean * rows / side.table.rows for side, mean in sides], axis=0)
-        ratios.append(_smoothed(sides[0][0], cluster_variances(residuals, weights, *_units(tables), groups), expected))
-    return np.mean(ratios, axis=0)
-
-
-def _units(tables: Sequence[Table]) -> tuple[Indices, Indices]:
+def sampling_units(tables: Sequence[Table]) -> tuple[Indices, Indices]:
     """Each row's cluster and stratum, where by default it is a cluster of its own in the one stratum."""
     clusters = [table.positions if table.clusters is None else table.clusters for table in tables]
     strata = [np.zeros(table.rows, np.int64) if table.strata is None else table.strata for table in tables]
     return np.concatenate(clusters), np.concatenate(strata)
 
 
-def _smoothed(influence: Influence, variances: ProductVariances, expected: Vector) -> Vector:
+def smoothed(influence: Influence, variances: ProductVariances, expected: Vector) -> Vector:
     """One pair's ratio is noisy, so it is shrunk towards what its two variables show with all the others."""
     raw, noise = influence.by_pair(variances.by_pair) / expected, float(np.mean(influence.by_pair(variances.noise)))
     size, overall = len(influence.firsts), max(raw @ expected / expected.sum(), 1e-3)
