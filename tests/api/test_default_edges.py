@@ -55,3 +55,9 @@ def test_a_learned_prior_holds_a_covariates_edges_and_does_not_count_them(edges,
         assert_within(gap, 0, error)
     else:
         assert list(fitted.clusters().partition.index) == list("abcde")
+
+
+def test_unstandardized_data_keep_the_even_odds_of_bgms(rng):
+    noise = pd.DataFrame(rng.standard_normal((200, 40)))
+    fits = [ew.fit(noise, standardize=own, chains=1, draws=5, **bridge.QUIETLY) for own in (True, False)]
+    assert [fit.run.spec.priors.edges.probability == 0.5 for fit in fits] == [False, True]

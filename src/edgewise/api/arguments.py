@@ -60,7 +60,7 @@ def make_spec(
         shared = default_shared_edges(tables)
         tables, shared_probability = (shared.table, *tables[1:]), float(shared.prior.probability)
     if priors.edges is DEFAULT_EDGES and graph is None:
-        default = default_differences(tables) if groups else default_edges(tables[0])
+        default = default_differences(tables) if groups else default_edges(tables[0], by_width=standardize)
         tables, least_inclusion = (default.table, *tables[1:]), default.least_inclusion
         priors = replace(priors, edges=default.prior)
     edges = priors.edges

@@ -25,10 +25,16 @@ class DefaultEdges:
     least_inclusion: float = 0.0  # that the verdict `present` needs, as well as its Bayes factor
 
 
-def default_edges(table: Table, noun: str = "edge", found: str = "present", rows: int | None = None) -> DefaultEdges:
-    """`noun` and `found` are for the note. `rows` are those that bear on an edge, if not the table's own."""
+def default_edges(
+    table: Table, noun: str = "edge", found: str = "present", rows: int | None = None, by_width: bool = True
+) -> DefaultEdges:
+    """`noun` and `found` are for the note. `rows` are those that bear on an edge, if not the table's own.
+
+    Without `by_width` the number of pairs does not count, as the posterior of bgms needs.
+    """
     size, counted = len(table.nodes), replace(table, rows=rows or table.rows)
-    for_pairs, for_rows = _neighbours_among_many_pairs(counted), _neighbours_with_few_rows(counted)
+    for_pairs = _neighbours_among_many_pairs(counted) if by_width else math.inf
+    for_rows = _neighbours_with_few_rows(counted)
     probability = float(f"{min(for_pairs, for_rows) / max(size - 1, 1):.2g}")
     if probability >= 0.5 or table.rows == 0:
         return DefaultEdges(table)
