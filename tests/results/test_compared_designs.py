@@ -25,7 +25,7 @@ def effects_of(rows, by, **design):
     """The mean design effects of a difference, a shared weight and a difference in level."""
     tables = load_groups(rows, by, columns=[f"y{column}" for column in range(SIZE)], **design)
     spec = make_spec(tables.values(), ew.Priors(), True, None, ew.Normal(1.0), tuple(tables), disperse=True)
-    leftovers = spec.difference_leftovers, spec.tables[0].leftovers, spec.level_leftovers
+    leftovers = spec.difference_leftovers, spec.tables[0].leftovers, spec.level_difference_leftovers
     return spec.dispersion * np.array([own.mean() for own in leftovers])
 
 
@@ -58,6 +58,10 @@ def test_intervals_and_the_overall_factor_allow_for_clusters(rng, tmp_path):
     means = comparison.main_differences().query("parameter == 'mean'")[:2]
     assert_within(means.sd / np.sqrt((1 + 39 * 0.8) * 2 / 2000), 1, np.sqrt(1 / 100))
     assert_within(means.difference, 0, means.sd)
+    alone = ew.fit(rows[rows.half == 0].drop(columns="half"), cluster="person", draws=200, seed=1, **QUIETLY)
+    for own in (comparison.group(0), alone):
+        sds = own.nodes(main_effects=True).query("parameter == 'mean'").sd[:2]
+        assert_within(sds / np.sqrt((1 + 39 * 0.8) / 2000), 1, np.sqrt(1 / 100))
 
 
 def test_a_change_in_the_same_people_is_found(rng):

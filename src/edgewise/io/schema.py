@@ -47,7 +47,8 @@ SPEC = (
     Stored("bounds_factors", "whether Bayes factors too large to measure are given as bounds"),
     Stored("least_inclusion", "that the verdict `present` needs, as well as its Bayes factor"),
     Stored("difference_leftovers", "design effect of a difference, over the dispersion", ("network_pair",)),
-    Stored("level_leftovers", "design effect of a difference in level, over the dispersion", ("network_variable",)),
+    Stored("level_leftovers", "design effect of a variable's level, over the dispersion", ("table", "node")),
+    Stored("level_difference_leftovers", "the same for a difference in level", ("node",)),
     Stored("edge_probabilities", "prior probability of each edge, where stated by pair", ("source", "target")),
 )
 SCALES = (

@@ -32,7 +32,8 @@ class Spec:
     fitted_scales: Scales | None = None  # None leaves the priors as stated
     dispersions: tuple[float, ...] = ()  # by group: its likelihood is raised to one over this. Empty means 1
     difference_leftovers: Vector | None = None  # as `Table.leftovers`, for the differences between groups
-    level_leftovers: Vector | None = None  # by variable, the same for differences in its thresholds or mean
+    level_leftovers: Matrix | None = None  # groups × variables: the same for a variable's thresholds or mean
+    level_difference_leftovers: Vector | None = None  # and for the differences in those
     bounds_factors: bool = False  # whether a Bayes factor too large to measure is given as the bound that it passes
     least_inclusion: float = 0.0  # that the verdict `present` needs, where the default prior allows for many pairs
     shared_probability: float = 0.5  # of an edge, on a pair where compared groups are all the same

@@ -114,7 +114,7 @@ def _dispersion(spec: Spec) -> list[str]:
             "Each pair's interval and Bayes factor were further corrected for its own design effect.",
         ),
         (
-            spec.level_leftovers is not None,
+            spec.level_difference_leftovers is not None,
             "Design effects were those of differences between groups, and of the weights that groups share, and so "
             "allowed for any cluster that spans groups.",
         ),

@@ -5,24 +5,24 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from edgewise.data.table import NEVER_VARY
-from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.structs import Vector
 from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.priors.partitions import apart_probability
 from edgewise.model.priors.stated import FixedCount
-from edgewise.results.budget import affordable_draws
 from edgewise.results.comparison import readings
 from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
 from edgewise.results.pairs import Pairs
 from edgewise.results.summaries.centrality import MOST_DRAWS
 from edgewise.results.summaries.evidence import edge_table, pair_estimates, pair_table, tail_shares
 from edgewise.results.summaries.leftover import discounts
-from edgewise.results.summaries.nodes import MAIN_EFFECT_DRAWS, main_effects
+from edgewise.results.summaries.nodes import main_effect_draws, widened
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate, indicator_spread, weight_spread
 from edgewise.sampling.graph_prior.empty_graph import LOG_FACTOR_BOUND, log_any_difference
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
@@ -192,42 +192,30 @@ class Contrasts:
         """Differences in the sum of absolute standardized weights, which is half that of the variables' strengths."""
         first = self.groups[0]
         weights = (first.pairs.weight_draws(chains, np.ones(1))[first.spread(MOST_DRAWS)] for chains in self._draws)
-        totals = [(abs(own) @ self.standardizing)[:, None] for own in weights]
+        totals = [pd.DataFrame(abs(own) @ self.standardizing) for own in weights]
         return self._by_contrast(totals, {}, level, ("stronger", "weaker"))
 
     @one_blas_thread()
     def main_differences(self, level: float) -> pd.DataFrame:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
-        effects = [
-            pd.DataFrame(
-                main_effects(group, own) for own in group.networks(affordable_draws(group, 0, MAIN_EFFECT_DRAWS))
-            )
-            for group in self.groups
-        ]
-        names = effects[0].columns
-        labels = {"variable": [name for name, _ in names], "parameter": [parameter for _, parameter in names]}
-        leftovers = np.ones(len(names))
-        if self.spec.level_leftovers is not None:
-            by_name = dict(zip(self.groups[0].names, self.spec.level_leftovers, strict=True))
-            leftovers = np.array([1 if parameter == "conditional sd" else by_name[name] for name, parameter in names])
-        draws = [own[names].to_numpy() for own in effects]
-        return self._by_contrast(draws, labels, level, ("higher", "lower"), leftovers)
+        draws = [main_effect_draws(group) for group in self.groups]
+        labels = draws[0].columns.to_frame(index=False).to_dict("list")
+        return self._by_contrast(draws, labels, level, ("higher", "lower"), self.spec.level_difference_leftovers)
 
     def _by_contrast(
         self,
-        draws: list[Matrix],
-        labels: dict[str, list[str]],
+        draws: list[pd.DataFrame],
+        labels: dict[Any, Any],
         level: float,
         words: tuple[str, str],
-        leftovers: Vector | float = 1.0,
+        leftovers: Vector | None = None,
     ) -> pd.DataFrame:
-        """From each group's draws × quantities. A difference gets `leftovers` times the variance of its draws."""
-        tables, means = [], [own.mean(axis=0) for own in draws]
+        """From each group's draws × quantities. Only main effects have `leftovers`."""
+        tables, means = [], [own.to_numpy().mean(axis=0) for own in draws]
         for (later, earlier), label in self.labels.items():
-            difference = means[later] - means[earlier]
-            gaps = difference + np.sqrt(leftovers) * (draws[later] - draws[earlier] - difference)
+            gaps = widened(draws[later] - draws[earlier], self.groups[0].names, leftovers).to_numpy()
             lower, upper = np.quantile(gaps, tail_shares(level), axis=0)
-            figures = {"difference": difference, "sd": gaps.std(axis=0), "lower": lower, "upper": upper}
+            figures = {"difference": gaps.mean(axis=0), "sd": gaps.std(axis=0), "lower": lower, "upper": upper}
             table = pd.DataFrame(
                 labels | {"contrast": label} | figures | {"earlier": means[earlier], "later": means[later]}
             )

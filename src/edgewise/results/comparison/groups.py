@@ -68,7 +68,8 @@ def _group_spec(spec: Spec, group: int) -> Spec:
         groups=(),
         dispersions=(spec.dispersion_of(group),),
         difference_leftovers=None,
-        level_leftovers=None,
+        level_leftovers=None if spec.level_leftovers is None else spec.level_leftovers[[group]],
+        level_difference_leftovers=None,
         partitioned=False,
     )
 

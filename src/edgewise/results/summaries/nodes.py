@@ -108,12 +108,29 @@ def _explained(posterior: Posterior, network: Network, scores: Matrix) -> Vector
 
 @one_blas_thread()
 def main_effect_table(posterior: Posterior, level: float) -> pd.DataFrame:
-    shares = tail_shares(level)
+    shares, leftovers = tail_shares(level), posterior.spec.level_leftovers
+    draws = main_effect_draws(posterior)
+    draws = widened(draws, posterior.names, None if leftovers is None else leftovers[0])
+    table, values = draws.columns.to_frame(index=False), draws.to_numpy()
+    lower, upper = np.quantile(values, shares, axis=0)
+    return table.assign(estimate=values.mean(axis=0), sd=values.std(axis=0), lower=lower, upper=upper)
+
+
+def main_effect_draws(posterior: Posterior) -> pd.DataFrame:
+    """Draws × main effects, which are labelled by variable and parameter."""
     networks = posterior.networks(affordable_draws(posterior, 0, MAIN_EFFECT_DRAWS))
-    draws = np.array([list(main_effects(posterior, network).values()) for network in networks])
-    table = pd.DataFrame(list(main_effects(posterior, posterior.mean_network)), columns=["variable", "parameter"])
-    lower, upper = np.quantile(draws, shares, axis=0)
-    return table.assign(estimate=draws.mean(axis=0), sd=draws.std(axis=0), lower=lower, upper=upper)
+    effects = [main_effects(posterior, network) for network in networks]
+    labels = pd.MultiIndex.from_tuples(list(effects[0]), names=["variable", "parameter"])
+    return pd.DataFrame([list(own.values()) for own in effects], columns=labels)
+
+
+def widened(draws: pd.DataFrame, names: list[str], leftovers: Vector | None) -> pd.DataFrame:
+    """Draws of main effects, with each variable's thresholds or mean given its `leftovers` times the variance."""
+    if leftovers is None:
+        return draws
+    by_name, means = dict(zip(names, leftovers, strict=True)), draws.mean()
+    factors = [1 if parameter == "conditional sd" else by_name[name] for name, parameter in draws.columns]
+    return means + (draws - means) * np.sqrt(factors)
 
 
 def main_effects(posterior: Posterior, network: Network) -> dict[tuple[str, str], float]:

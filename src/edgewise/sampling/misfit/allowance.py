@@ -10,7 +10,7 @@ from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.discrete.coding import make_coding
 from edgewise.model.priors.scales import fitted_scales
 from edgewise.model.spec import Spec
-from edgewise.sampling.misfit.between_groups import joint_allowance
+from edgewise.sampling.misfit.between_groups import joint_allowance, own_level_leftovers
 from edgewise.sampling.misfit.blind_spots import blind_spots
 from edgewise.sampling.misfit.dispersion import DesignEffects, Influence, design_effects
 from edgewise.sampling.misfit.rough_fit import RoughFit
@@ -35,7 +35,9 @@ def suited_to_data(spec: Spec, disperse: bool) -> Spec:
         joint = joint_allowance(measured, powers)
         # Groups share most weights, so one allowance serves them all, and equal weights stay equal figures.
         powers, leftovers = joint.powers, [joint.of_shared] * len(measured)
-        spec = replace(spec, difference_leftovers=joint.of_differences, level_leftovers=joint.of_levels)
+        spec = replace(spec, difference_leftovers=joint.of_differences, level_difference_leftovers=joint.of_levels)
+    if len(measured) == len(spec.tables) and spec.tables[0].design:
+        spec = replace(spec, level_leftovers=own_level_leftovers(measured, powers))
     tables = [
         replace(
             table,

@@ -1,4 +1,4 @@
-"""Design effects across compared groups.
+"""Design effects across compared groups, and of the variables' levels.
 
 A cluster that spans groups, such as a person seen twice, moves their weights together. That cancels in a difference,
 and adds up in a weight that the groups share.
@@ -30,10 +30,18 @@ def joint_allowance(influences: Sequence[Influence], alone: Vector) -> JointAllo
     powers = np.maximum(alone * min(float(cancelling), 1), 1)
     of_differences = np.mean([own / c.mean_of(powers) for own, c in zip(effects, contrasts, strict=True)], axis=0)
     shared = _Combination(influences, np.array([own.table.rows for own in influences]) / powers)
-    of_levels = None
-    if influences[0].table.design:  # only ever widened, since a threshold follows its variable's mean only in part
-        of_levels = np.maximum(np.mean([c.level_effects() / c.mean_of(powers) for c in contrasts], axis=0), 1)
+    of_levels = _level_leftovers(contrasts, powers) if influences[0].table.design else None
     return JointAllowance(powers, of_differences, shared.pair_effects() / shared.mean_of(powers), of_levels)
+
+
+def own_level_leftovers(influences: Sequence[Influence], powers: Vector) -> Matrix:
+    """Groups × variables. Clusters move a mean far more than they move a weight."""
+    return np.array([_level_leftovers([_Combination(influences, own)], powers) for own in np.eye(len(influences))])
+
+
+def _level_leftovers(combinations: Sequence["_Combination"], powers: Vector) -> Vector:
+    """Intervals are only ever widened, since a threshold follows its variable's mean only in part."""
+    return np.maximum(np.mean([own.level_effects() / own.mean_of(powers) for own in combinations], axis=0), 1)
 
 
 def _contrasts(influences: Sequence[Influence]) -> Iterator["_Combination"]:
