@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from oracles import bridge
-from oracles.agreement import assert_matches_oracle, assert_same_posterior, assert_within
+from oracles.agreement import assert_matches_oracle, assert_same_posterior, assert_within, inclusion_error
 from oracles.enumeration import mean_and_error
 from oracles.model import Model
 from oracles.partitions import Partitioned, compared_without_data, enumerate_structures
@@ -97,11 +97,12 @@ def without_data(count, priors, draws):
     return compared_without_data(types, count, draws, priors, ew.Normal(0.5), chains=4, shared_probability=0.2)
 
 
-@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize("count", [2, 5, 20])
 def test_with_no_data_the_prior_comes_back(count):
     comparison = without_data(count, ew.Priors(edges=0.3), 1000)
-    pairs, differences = comparison.departures(), comparison.differences()
-    assert_within(pairs.inclusion, 0.3, pairs.inclusion_mcse)
+    pairs, contrasts = comparison.departures(), comparison.contrasts
+    differences = contrasts.contrast(count - 1, 0, contrasts.edge_tables(10, 0.95), 10, 0.95)
+    assert_within(pairs.inclusion, 0.3, inclusion_error(pairs))
     for table in (differences, comparison.group(0).edges(), comparison.group(count - 1).edges()):
         assert_within(table.inclusion, prior_of(table), table.inclusion_mcse)
     # Two groups that differ do so by the slab. A spike and slab has kurtosis 3 / inclusion, whence the SD's error.

@@ -5,14 +5,13 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from edgewise.data.table import NEVER_VARY
-from edgewise.kernels.structs import Vector
+from edgewise.kernels.structs import Matrix, Vector
 from edgewise.kernels.threads import one_blas_thread
 from edgewise.model.priors.partitions import apart_probability
 from edgewise.model.priors.stated import FixedCount
@@ -20,9 +19,10 @@ from edgewise.results.comparison import readings
 from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
 from edgewise.results.pairs import Pairs
 from edgewise.results.summaries.centrality import MOST_DRAWS
-from edgewise.results.summaries.evidence import edge_table, pair_estimates, pair_table, tail_shares
+from edgewise.results.summaries.evidence import edge_table, pair_estimates, pair_table
+from edgewise.results.summaries.intervals import central_figures
 from edgewise.results.summaries.leftover import discounts
-from edgewise.results.summaries.nodes import main_effect_draws, widened
+from edgewise.results.summaries.nodes import main_effect_draws, main_effect_labels, main_effect_leftovers
 from edgewise.sampling.diagnostics.estimates import Estimates, estimate, indicator_spread, weight_spread
 from edgewise.sampling.graph_prior.empty_graph import LOG_FACTOR_BOUND, log_any_difference
 from edgewise.sampling.graph_prior.prior_odds import prior_inclusion
@@ -38,6 +38,7 @@ class Contrasts:
         self.run, self.spec, self.pairs = run, run.spec, Pairs(run.spec)
         self._draws = group_draws(run.spec.layout, [chain.draws for chain in run.chains])
         self.groups = group_posteriors(run, self._draws)
+        self._last_differences: tuple[tuple[float, float], pd.DataFrame] | None = None
         # Each later group minus each earlier one.
         self.labels = {
             (later, earlier): f"{run.spec.groups[later]} - {run.spec.groups[earlier]}"
@@ -122,9 +123,12 @@ class Contrasts:
         return self.table(self._of_gaps, self._gaps, threshold, level)
 
     def differences(self, threshold: float, level: float) -> pd.DataFrame:
-        edges = self.edge_tables(threshold, level)
-        tables = [self.contrast(*key, edges, threshold, level) for key in self.labels]
-        return pd.concat(tables, ignore_index=True).drop(columns="change")
+        """The last table is kept, since fifty groups make over a thousand contrasts."""
+        if self._last_differences is None or self._last_differences[0] != (threshold, level):
+            edges = self.edge_tables(threshold, level)
+            tables = [self.contrast(*key, edges, threshold, level) for key in self.labels]
+            self._last_differences = (threshold, level), pd.concat(tables, ignore_index=True).drop(columns="change")
+        return self._last_differences[1].copy()
 
     def edge_tables(self, threshold: float, level: float) -> list[pd.DataFrame]:
         return [edge_table(group, threshold, level) for group in self.groups]
@@ -192,32 +196,31 @@ class Contrasts:
         """Differences in the sum of absolute standardized weights, which is half that of the variables' strengths."""
         first = self.groups[0]
         weights = (first.pairs.weight_draws(chains, np.ones(1))[first.spread(MOST_DRAWS)] for chains in self._draws)
-        totals = [pd.DataFrame(abs(own) @ self.standardizing) for own in weights]
-        return self._by_contrast(totals, {}, level, ("stronger", "weaker"))
+        totals = [(abs(own) @ self.standardizing)[:, None] for own in weights]
+        return self._by_contrast(totals, pd.DataFrame(index=[0]), level, ("stronger", "weaker"))
 
     @one_blas_thread()
     def main_differences(self, level: float) -> pd.DataFrame:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
-        draws = [main_effect_draws(group) for group in self.groups]
-        labels = draws[0].columns.to_frame(index=False).to_dict("list")
-        return self._by_contrast(draws, labels, level, ("higher", "lower"), self.spec.level_difference_leftovers)
+        labels, draws = main_effect_labels(self.groups[0]), [main_effect_draws(group) for group in self.groups]
+        leftovers = main_effect_leftovers(self.groups[0], self.spec.level_difference_leftovers)
+        return self._by_contrast(draws, labels, level, ("higher", "lower"), leftovers)
 
     def _by_contrast(
         self,
-        draws: list[pd.DataFrame],
-        labels: dict[Any, Any],
+        draws: list[Matrix],
+        labels: pd.DataFrame,
         level: float,
         words: tuple[str, str],
-        leftovers: Vector | None = None,
+        leftovers: Vector | float = 1.0,
     ) -> pd.DataFrame:
-        """From each group's draws × quantities. Only main effects have `leftovers`."""
-        tables, means = [], [own.to_numpy().mean(axis=0) for own in draws]
-        for (later, earlier), label in self.labels.items():
-            gaps = widened(draws[later] - draws[earlier], self.groups[0].names, leftovers).to_numpy()
-            lower, upper = np.quantile(gaps, tail_shares(level), axis=0)
-            figures = {"difference": gaps.mean(axis=0), "sd": gaps.std(axis=0), "lower": lower, "upper": upper}
-            table = pd.DataFrame(
-                labels | {"contrast": label} | figures | {"earlier": means[earlier], "later": means[later]}
-            )
-            tables.append(table.assign(reading=readings.interval_readings(table, *words, self.spec.groups[later])))
-        return pd.concat(tables, ignore_index=True)
+        """From each group's draws × quantities, which have a row each in `labels`."""
+        parts, means = [], [own.mean(axis=0) for own in draws]
+        for later, earlier in self.labels:
+            difference, sd, lower, upper = central_figures(draws[later] - draws[earlier], level, leftovers)
+            parts.append([difference, sd, lower, upper, means[earlier], means[later]])
+        table = pd.concat([labels] * len(parts), ignore_index=True)
+        table["contrast"] = np.repeat(list(self.labels.values()), len(labels))
+        table[["difference", "sd", "lower", "upper", "earlier", "later"]] = np.hstack(parts).T
+        names = np.repeat([self.spec.groups[later] for later, _ in self.labels], len(labels))
+        return table.assign(reading=readings.interval_readings(table, *words, names.tolist()))

@@ -31,9 +31,9 @@ def pair_readings(verdicts: pd.Series, changes: NDArray[np.str_], group: str) ->
     ]
 
 
-def interval_readings(table: pd.DataFrame, more: str, less: str, group: str) -> list[str]:
+def interval_readings(table: pd.DataFrame, more: str, less: str, groups: list[str]) -> list[str]:
     """Hedged where the interval holds 0."""
     return [
         f"{HEDGE * (lower <= 0 <= upper)}{more if difference > 0 else less} in {group}" if difference else ""
-        for difference, lower, upper in table[["difference", "lower", "upper"]].to_numpy().tolist()
+        for difference, lower, upper, group in zip(table.difference, table.lower, table.upper, groups, strict=True)
     ]

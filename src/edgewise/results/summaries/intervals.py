@@ -19,6 +19,13 @@ def tail_shares(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
 
 
+def central_figures(draws: Matrix, level: float, leftovers: Vector | float = 1.0) -> Matrix:
+    """Each column's mean, SD and the two ends of its interval, if it had `leftovers` times its variance."""
+    means, stretch = draws.mean(axis=0), np.sqrt(leftovers)
+    ends = means + stretch * (np.quantile(draws, tail_shares(level), axis=0) - means)
+    return np.array([means, stretch * draws.std(axis=0), *ends])
+
+
 def intervals(
     chains: Sequence[sparse.csr_array], places: Indices, level: float, inclusion: Vector, leftovers: Vector | None
 ) -> Matrix:

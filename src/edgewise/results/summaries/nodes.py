@@ -25,6 +25,7 @@ from edgewise.results.summaries.centrality import (
 )
 from edgewise.results.summaries.communities import membership
 from edgewise.results.summaries.evidence import tail_shares
+from edgewise.results.summaries.intervals import central_figures
 
 PREDICTABILITY_DRAWS = 400
 MAIN_EFFECT_DRAWS = 1000
@@ -108,29 +109,26 @@ def _explained(posterior: Posterior, network: Network, scores: Matrix) -> Vector
 
 @one_blas_thread()
 def main_effect_table(posterior: Posterior, level: float) -> pd.DataFrame:
-    shares, leftovers = tail_shares(level), posterior.spec.level_leftovers
-    draws = main_effect_draws(posterior)
-    draws = widened(draws, posterior.names, None if leftovers is None else leftovers[0])
-    table, values = draws.columns.to_frame(index=False), draws.to_numpy()
-    lower, upper = np.quantile(values, shares, axis=0)
-    return table.assign(estimate=values.mean(axis=0), sd=values.std(axis=0), lower=lower, upper=upper)
+    by_variable = None if posterior.spec.level_leftovers is None else posterior.spec.level_leftovers[0]
+    figures = central_figures(main_effect_draws(posterior), level, main_effect_leftovers(posterior, by_variable))
+    return main_effect_labels(posterior).assign(**dict(zip(("estimate", "sd", "lower", "upper"), figures, strict=True)))
 
 
-def main_effect_draws(posterior: Posterior) -> pd.DataFrame:
-    """Draws × main effects, which are labelled by variable and parameter."""
+def main_effect_labels(posterior: Posterior) -> pd.DataFrame:
+    return pd.DataFrame(list(main_effects(posterior, posterior.mean_network)), columns=["variable", "parameter"])
+
+
+def main_effect_draws(posterior: Posterior) -> Matrix:
     networks = posterior.networks(affordable_draws(posterior, 0, MAIN_EFFECT_DRAWS))
-    effects = [main_effects(posterior, network) for network in networks]
-    labels = pd.MultiIndex.from_tuples(list(effects[0]), names=["variable", "parameter"])
-    return pd.DataFrame([list(own.values()) for own in effects], columns=labels)
+    return np.array([list(main_effects(posterior, network).values()) for network in networks])
 
 
-def widened(draws: pd.DataFrame, names: list[str], leftovers: Vector | None) -> pd.DataFrame:
-    """Draws of main effects, with each variable's thresholds or mean given its `leftovers` times the variance."""
-    if leftovers is None:
-        return draws
-    by_name, means = dict(zip(names, leftovers, strict=True)), draws.mean()
-    factors = [1 if parameter == "conditional sd" else by_name[name] for name, parameter in draws.columns]
-    return means + (draws - means) * np.sqrt(factors)
+def main_effect_leftovers(posterior: Posterior, by_variable: Vector | None) -> Vector | float:
+    """A variable's own applies to its thresholds or mean. A conditional SD varies about as a weight does."""
+    if by_variable is None:
+        return 1.0
+    labels, by_name = main_effect_labels(posterior), dict(zip(posterior.names, by_variable, strict=True))
+    return np.where(labels.parameter == "conditional sd", 1.0, labels.variable.map(by_name))
 
 
 def main_effects(posterior: Posterior, network: Network) -> dict[tuple[str, str], float]:

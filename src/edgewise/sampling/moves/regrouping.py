@@ -26,10 +26,12 @@ from edgewise.sampling.moves.destinations import (
     try_weights,
 )
 from edgewise.sampling.moves.edge_moves import Flips, acceptances, attempt_probability
+from edgewise.sampling.moves.splits import propose_split_or_merge
 from edgewise.sampling.run.record import Record
 
 # These affect only speed.
 WALK_STEP = 2.4  # in SDs, the best for a random walk in one dimension
+SPLITS_A_GROUP, MOST_SPLITS = 0.15, 3.0  # tries to split or merge sets, on each pair in a sweep
 FIRST_GAP = 1e-6  # between the groups' weights at the start, on a pair that must differ
 
 
@@ -70,6 +72,9 @@ def regrouping_sweep(regrouping: Regrouping, graph_prior: GraphPrior, record: Re
                 record.masses[pair, 1 - before] += flipping / layout.groups
             elif before and layout.groups > 2 and values[group] != 0:
                 _walk(state, pair, rng)
+        if is_open and layout.groups > 2:
+            for _ in range(int(min(layout.groups * SPLITS_A_GROUP, MOST_SPLITS) + rng.random())):
+                _settle(state, pair, math.log(rng.random()) < propose_split_or_merge(state, rng))
     if graph_prior.kind == FIXED_COUNT:
         _swap_pairs(regrouping, rng)
 
