@@ -14,7 +14,7 @@ from edgewise.io.storage import load_run
 from edgewise.model.priors.stated import Normal, Priors, Slab
 from edgewise.model.spec import Spec
 from edgewise.results.predictive.simulation import simulate_network
-from edgewise.sampling.diagnostics.estimates import first_goal
+from edgewise.sampling.diagnostics.stopping import first_goal
 from edgewise.sampling.run.runner import RunOptions, carry_on, plan
 from edgewise.sampling.run.state import Run, Settings
 from edgewise.subset.selection import SubsetSelection, read_measurements, sample_subsets

@@ -1,10 +1,13 @@
 """Whether a run can be trusted: a table by chain, and plain sentences on anything that is wrong."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from edgewise.results.pairs import Pairs
 from edgewise.sampling.diagnostics.estimates import MOST_MCSE, MOST_RHAT, Estimates
+from edgewise.sampling.diagnostics.stopping import helped_by_draws
 from edgewise.sampling.run.state import ChainResult, Run
 
 MOST_DIVERGING = 0.02
@@ -43,9 +46,18 @@ def problems(run: Run, estimates: Estimates) -> list[str]:
         named = ", ".join(f"{names[pairs.source[pair]]} – {names[pairs.target[pair]]}" for pair in worst)
         found.append(
             f"Not settled (Monte Carlo error above {MOST_MCSE} or R-hat above {MOST_RHAT}): "
-            f"{len(unsettled):,} of {len(pairs):,} pairs, such as {named}."
+            f"{len(unsettled):,} of {len(pairs):,} pairs, such as {named}. {_advice(run, estimates)}"
         )
     diverging = np.mean([chain.draws.statistic("diverging") for chain in run.chains])
     if diverging > MOST_DIVERGING:
         found.append(f"{diverging:.0%} of the NUTS steps diverged, so the posterior's tails may be too thin.")
     return found
+
+
+def _advice(run: Run, estimates: Estimates) -> str:
+    if run.chains[0].checks and np.any(estimates.unsettled & ~helped_by_draws(run, estimates)):
+        excess = np.max(estimates.mcse[estimates.unsettled] / MOST_MCSE)
+        chains = math.ceil(len(run.chains) * max(1.3 * excess**2, 2))
+        again = f"with {chains} chains" if run.adaptive else "without fixing the number of draws"
+        return f"The chains' simulated normalisers differ, which more draws cannot mend: fit again {again}."
+    return "More draws will help: extend this fit" + ("." if run.adaptive else ", or fit again without fixing their number.")

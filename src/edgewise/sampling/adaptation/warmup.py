@@ -1,11 +1,13 @@
 """Warm-up: windows that double, with the guide fitted again after each and the step size tuned last."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from edgewise.kernels.structs import Vector
+from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.layout import Layout
+from edgewise.model.model import Model
 from edgewise.sampling.adaptation.curvature import fit_guide
 from edgewise.sampling.graph_prior.blocks import scatter_blocks
 from edgewise.sampling.moves.collapsed_moves import set_candidates, set_effort
@@ -19,20 +21,35 @@ WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
 
 
-def warm_up(
-    chain: Chain, iterations: int, watch: Watch, windows: tuple[float, ...] = WINDOWS
-) -> tuple[Draws, Vector, Vector]:
-    """Returns the draws of the last window, and their centre and inclusion."""
-    centre = chain.state.model.parameters.copy()
-    inclusion = 1.0 * (np.arange(len(centre)) < chain.state.model.layout.first_switched)
-    for index, share in enumerate(windows):
+class Window(NamedTuple):
+    """What a stretch of warm-up found."""
+
+    centre: Vector
+    inclusion: Vector
+    parameters: Matrix  # at a few of its draws
+
+
+def warm_up(chain: Chain, iterations: int, watch: Watch, windows: tuple[float, ...] = WINDOWS, kept: int = 0) -> Window:
+    """Returns its last window, with `kept` of the draws."""
+    model, lengths = chain.state.model, [math.ceil(share * iterations) for share in windows]
+    inclusion = 1.0 * (np.arange(len(model.parameters)) < model.layout.first_switched)
+    held = Window(model.parameters.copy(), inclusion, np.zeros((0, 0)))._asdict()
+    watch.begin("tuning", sum(lengths))
+    for index in watch.resumable("windows", len(windows), chain, held):
         if index == 2:
             scatter_blocks(chain.state.graph_prior.blocks, chain.state.rng)
-        length = math.ceil(share * iterations)
-        draws = run_window(chain, centre, inclusion, length, watch, EARLY_DEPTH if index < 2 else MAX_DEPTH)
-        if length:
-            centre, inclusion = summarise_window(chain, draws)
-    return draws, centre, inclusion
+        depth = EARLY_DEPTH if index < 2 else MAX_DEPTH
+        draws = run_window(chain, held["centre"], held["inclusion"], lengths[index], watch, depth)
+        if len(draws):
+            held["centre"], held["inclusion"] = summarise_window(chain, draws)
+        if kept:
+            held["parameters"] = spread_draws(draws, model, kept)
+    return Window(**held)
+
+
+def spread_draws(draws: Draws, model: Model, count: int) -> Matrix:
+    """The parameters at `count` of the draws. The first few are left out, as the chain may still have been moving."""
+    return draws.parameters(np.linspace(min(4, len(draws) - 1), len(draws) - 1, count).astype(int), model.layout)
 
 
 def run_window(

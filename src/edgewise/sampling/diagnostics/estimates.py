@@ -1,4 +1,4 @@
-"""Estimates for every pair with their Monte Carlo errors, and the rule that says when there are enough draws."""
+"""Estimates for every pair with their Monte Carlo errors."""
 
 import math
 from collections.abc import Sequence
@@ -10,21 +10,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from edgewise.kernels.structs import Vector
-from edgewise.model.layout import Layout, make_layout
+from edgewise.model.layout import Layout
 from edgewise.sampling.run.draws import Draws, pair_weights
-from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 MOST_MCSE = 0.02
 MOST_RHAT = 1.05
-MOST_DRAWS = 20_000  # a chain, unless more are asked for
-FIRST_GOALS = {  # draws a chain, by the most variables that get them
-    "gibbs": {50: 1000, 300: 250, math.inf: 150},
-    "metropolis": {100: 1000, 300: 500, math.inf: 150},
-    "nuts": {300: 500, math.inf: 150},
-}
 BATCHES = 16
 STUCK = 6  # a variance between chains this many times the expected one is no chance
+APART = 16  # and one this many times what their draws explain is put down to their normalisers
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +121,9 @@ def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[
     if normaliser.any():  # all pairs together say how much the chains' samples of states matter; one alone is too noisy
         normaliser = normaliser * math.sqrt(max(np.sum(between - within) / np.sum(chains * normaliser**2), 1))
     stuck = between > STUCK * (within + chains * normaliser**2)
+    if normaliser.any():
+        apart = stuck & (between > APART * within)
+        stuck, normaliser = stuck & ~apart, np.where(apart, np.sqrt(between / chains), normaliser)
     batched = batches * run.chains[0].evidence.batch_size / run.draws
     return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
 
@@ -174,23 +171,3 @@ def indicator_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector]:
     ones = [sparse.csr_array((np.ones(chain.nnz), chain.indices, chain.indptr), chain.shape) for chain in chains]
     share, variance, ess, _ = weight_spread(ones)
     return share, np.sqrt(variance / ess)
-
-
-def first_goal(size: int, sampler: str) -> int:
-    """Draws a chain in the first round: enough for the ends of an interval, and more where they are cheap."""
-    return next(draws for most, draws in FIRST_GOALS[sampler].items() if size <= most)
-
-
-def next_goal(run: Run) -> int:
-    """The draws a chain after the next round, or those it has if it is done."""
-    estimates, spec = estimate(run), run.spec
-    if spec.partitioned:
-        layout = make_layout(spec.tables[0], [spec.tables[0].rows])
-        by_group = group_draws(spec.layout, [chain.draws for chain in run.chains])
-        estimates = least_settled([estimates, *(estimate_network(run, layout, chains) for chains in by_group)])
-    room = MOST_MCSE**2 - estimates.normaliser_error**2
-    helped = estimates.unsettled & (room > (MOST_MCSE / 3) ** 2)
-    if not helped.any() or run.draws >= MOST_DRAWS:
-        return run.draws
-    needed = np.max(estimates.sampling_error[helped] ** 2 / room[helped])
-    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), MOST_DRAWS)

@@ -11,30 +11,27 @@ from edgewise.model.discrete.normaliser import States, make_states
 from edgewise.model.discrete.pseudolikelihood import distinct_rows
 from edgewise.model.discrete.terms import list_field
 from edgewise.model.discrete.wide import settle_wide
-from edgewise.sampling.normaliser.pool import Pool, is_category
+from edgewise.sampling.normaliser.pool import Pool, energies, is_category
+from edgewise.sampling.normaliser.recipes import MOST_STATES, Recipe
 
 # All of these affect the error, which is measured afterwards.
 FEWEST_ROWS = 10  # a statistic that rests on fewer is too skewed for the bulk
 STATES_A_RARITY = 64  # kept for each such statistic
-MOST_STATES = 2**16
 LEAST_BULK = 0.02  # of the pool's states: fewer would not give a covariance
-MOST_STATISTICS = 2400  # in a full covariance matrix; a field with more is wide
 
 
-def statistic_count(coding: Coding) -> int:
-    p = len(coding.head)
-    return coding.categories.sum() + p * (p - 1) // 2
-
-
-def approximate(pool: Pool, rows: float, most_leverage: float, noise: float, rng: Generator) -> States:
-    """States of over `most_leverage` stay out of the bulk. Thinning them distorts the slopes by about `noise` SDs."""
+def approximate(pool: Pool, rows: float, recipe: Recipe, rng: Generator) -> States:
+    """The states that have most leverage are thinned, and the rest become the bulk."""
     rarity = _rarity(pool, rows)
-    apart = (pool.leverage > most_leverage) | (rarity > 1 / FEWEST_ROWS)
+    rare = rarity > 1 / FEWEST_ROWS
+    apart = rare | (pool.leverage >= np.quantile(pool.leverage, 1 - recipe.share))
     if np.mean(~apart) < LEAST_BULK:
         apart[:] = True
-    states = _thinned(pool, np.flatnonzero(apart), rows, rarity, noise, rng)
+    states, copies = _thinned(pool, np.flatnonzero(apart), recipe.states, rows * rarity, rng)
     if not apart.all():
-        _fill_bulk(states, pool, pool.weights * ~apart)
+        # The bulk is all that the kept states leave over, so it also makes up for the luck of their choice.
+        # It could not do so for a rare statistic without giving it a negative mean.
+        _fill_bulk(states, pool, np.where(rare, 0, 1 - copies), recipe.wide)
     return states
 
 
@@ -55,34 +52,38 @@ def _rarity(pool: Pool, rows: float) -> Vector:
     return rarity.astype(float)
 
 
-def _thinned(pool: Pool, apart: Indices, rows: float, rarity: Vector, noise: float, rng: Generator) -> States:
-    """Errors come from the few states of high leverage, so those are kept and the others thinned."""
+def _thinned(pool: Pool, apart: Indices, count: float, rarity: Vector, rng: Generator) -> tuple[States, Vector]:
+    """Also returns, for each state of the pool, how many like it the result makes it stand for."""
     first, kind = distinct_rows(pool.scores.T[apart])
-    example, weights, repeats = apart[first], np.bincount(kind, pool.weights[apart]), np.bincount(kind)
-    leverage = pool.leverage[example]
-    share = weights @ leverage / (pool.weights @ pool.leverage + 1e-300)
-    wanted = rows * weights * (leverage * share / noise**2 + STATES_A_RARITY * rarity[example])
-    chances = np.minimum(wanted, 1)
-    while chances.sum() > MOST_STATES:
+    example, repeats = apart[first], np.bincount(kind)
+    weights, mean_weights = (np.bincount(kind, own[apart]) for own in (pool.weights, pool.mean_weights))
+    # Errors come from the few states of high leverage, so those are the likeliest to be kept.
+    sway = mean_weights * pool.leverage[example] ** 1.5
+    wanted = count * sway / (sway.sum() + 1e-300) + STATES_A_RARITY * mean_weights * rarity[example]
+    while np.minimum(wanted, 1).sum() > MOST_STATES:
         wanted *= 0.9
-        chances = np.minimum(wanted, 1)
-    kept = np.flatnonzero(np.diff(np.floor(np.cumsum([rng.random(), *chances]))))
-    base = np.log(weights[kept] / chances[kept]) - pool.energy[example[kept]]
-    return make_states(pool.scores[:, example[kept]], base, np.where(chances < 1, 1.0, repeats)[kept], pool.coding)
+    chances = np.minimum(wanted, 1)
+    kept = np.diff(np.floor(np.cumsum([rng.random(), *chances]))) > 0
+    scores, copies = pool.scores[:, example[kept]], np.zeros(pool.size)
+    copies[apart] = (kept / np.maximum(chances, 1e-300))[kind]
+    base = np.log(weights[kept] / chances[kept]) - energies(pool.terms, scores, [pool.centre])[0]
+    return make_states(scores, base, np.where(chances < 1, 1.0, repeats)[kept], pool.coding), copies
 
 
-def _fill_bulk(states: States, pool: Pool, weights: Vector) -> None:
-    bulk, coding, shares = states.bulk, pool.coding, weights / weights.sum()
-    if statistic_count(coding) <= MOST_STATISTICS:
-        bulk.means, covariance = pool.moments(shares, *np.tril_indices(len(coding.head), -1))
-    else:
+def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool) -> None:
+    """From these `parts` of the pool's states. Its curvature is right on average over the posterior."""
+    bulk, coding, shares = states.bulk, pool.coding, parts * pool.mean_weights / (parts @ pool.mean_weights)
+    if wide:
         bulk.means, covariance = _wide_moments(bulk, pool, shares)
+    else:
+        bulk.means, covariance = pool.moments(shares, *np.tril_indices(len(coding.head), -1))
+        covariance = _without_negative_variance(covariance)
     size = len(covariance)
     symmetric = np.pad((covariance + covariance.T) / 2, ((0, 0), (0, whole_lines(size) - size)))
     bulk.covariance = aligned(symmetric.astype(np.float32))
     bulk.pulls, bulk.steps = aligned(np.zeros((2, whole_lines(size)))), np.zeros(size)
     bulk.commonest[:] = [own.argmax() for own in np.split(bulk.means, bulk.first_category[1:])[:-1]]
-    bulk.level, bulk.size = np.log(weights.sum()), shares @ shares
+    bulk.level, bulk.size = np.log(parts @ pool.weights), 1 / pool.size
 
     # So far its parameters count from the centre. From zero, an absent edge costs nothing.
     list_field(states.terms, -pool.centre.thresholds, -pool.centre.coupling)
@@ -91,6 +92,18 @@ def _fill_bulk(states: States, pool: Pool, weights: Vector) -> None:
     at_zero, states.terms.count = np.empty_like(bulk.means), 0
     read_means(bulk, 0, at_zero)
     bulk.level, bulk.means = bulk.log_masses[0], at_zero
+
+
+def _without_negative_variance(covariance: Matrix) -> Matrix:
+    """Negative parts can leave some. The likelihood would then rise without end in that direction."""
+    scales = np.sqrt(np.abs(np.diag(covariance))) + 1e-4
+    correlation = covariance / np.outer(scales, scales)
+    try:
+        np.linalg.cholesky(correlation + 1e-4 * np.eye(len(scales)))  # a variable's categories are collinear
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(correlation)
+        return (vectors * np.maximum(values, 0)) @ vectors.T * np.outer(scales, scales)
+    return covariance
 
 
 def _wide_moments(bulk: Bulk, pool: Pool, shares: Vector) -> tuple[Vector, Matrix]:

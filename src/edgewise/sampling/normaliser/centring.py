@@ -16,23 +16,24 @@ from edgewise.kernels.structs import Matrix, Scores, Vector
 from edgewise.model.density import evaluate
 from edgewise.model.model import Model, assign_all
 from edgewise.sampling.adaptation.curvature import posed
-from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, summarise_window
+from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window, warm_up
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.checks import FLOOR_EFFECTIVE, MOST_PARAMETERS_A_ROW, CheckFailed
 from edgewise.sampling.normaliser.correction import Corrector
 from edgewise.sampling.normaliser.pool import Point
+from edgewise.sampling.normaliser.recipes import Recipe, statistic_count
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
 from edgewise.sampling.run.chain import Chain
-from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.iteration import impute_groups
 from edgewise.sampling.run.watch import Watch
 
 # These affect only the time, and how often the search fails.
+PILOT_WINDOWS = (0.15, 0.25, 0.6)
 MOST_STEPS = 16
 FIRST_SWEEPS = 8
 DRAWS, POOL = 16, 2**14  # in each step
 LONGEST_STEP = 0.5  # as `Pool.distance`
-MOST_LEVERAGE, NOISE = 1.5, 0.25
+FEWEST_WIDE = 1000  # statistics, from which a full covariance is not worth its time here
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,47 +44,66 @@ class Start:
     centre: Vector
     inclusion: Vector
     rows: list[tuple[Scores, Vector]]  # by group: some of the data's, and their weights
+    parameters: list[float]  # by group: the effective number in its field
 
 
-def find_start(chain: Chain, pilot: Chain, draws: Draws, centre: Vector, inclusion: Vector, watch: Watch) -> Start:
-    """Carry on from a `pilot` under the tempered likelihood, given its last `draws` and their summary."""
-    model, rng = chain.state.model, chain.state.rng
-    _check_rows(model, inclusion)
-    points = field_points(pilot.state.model, spread_draws(draws, model, DRAWS))
-    rows = [(group.field.rows.scores, group.field.rows.repeats) for group in pilot.state.model.groups]
-    simulations = [FieldSimulation(g.data, *own, rng, watch) for g, own in zip(model.groups, rows, strict=True)]
+def find_start(chain: Chain, pilot: Chain, iterations: int, watch: Watch) -> Start:
+    """The `pilot` is under the tempered likelihood, and first warms up for so many `iterations`."""
+    model = chain.state.model
+    rows = [(group.field.rows.scores.copy(), group.field.rows.repeats) for group in pilot.state.model.groups]
+    window = warm_up(pilot, iterations, watch, PILOT_WINDOWS, DRAWS)
+    _check_rows(model, window.inclusion)
+    simulations = [
+        FieldSimulation(group.data, *own, chain.state.rng, watch) for group, own in zip(model.groups, rows, strict=True)
+    ]
+    held: dict[str, Any] = {"centre": window.centre, "inclusion": window.inclusion, "mixed": False, "settled": False}
+    held |= _as_arrays(field_points(pilot.state.model, window.parameters))
     _take_over(chain, pilot)
-    for step in range(MOST_STEPS):
+    for step in watch.resumable("centring", MOST_STEPS, chain, held):
+        if held["settled"]:
+            break
         watch.begin(f"centring the simulation, step {step + 1}")
-        most, pools, mixed = min(FIRST_SWEEPS * 2**step, MOST_SWEEPS), [], True
-        for group, simulation, own in zip(model.groups, simulations, points, strict=True):
-            sweeps = simulation.mixing_sweeps(Point.mean(own), min(2 * most, MOST_SWEEPS))
-            pools.append(simulation.pool(own, POOL, min(sweeps, most)))
-            group.field.states = approximate(pools[-1], group.data.rows, MOST_LEVERAGE, NOISE, rng)
-            mixed &= sweeps < min(2 * most, MOST_SWEEPS)
-            if mixed:
-                tolerance = max(0.2, np.sqrt(group.data.rows) / 1000)
-                Corrector(simulation, pools[-1], group.field.states, sweeps // 2).correct(own, tolerance)
-        set_floors(model)
-        draws = run_window(chain, centre, inclusion, DRAWS + 4, watch, EARLY_DEPTH)
-        centre, inclusion = summarise_window(chain, draws)
-        points, settled = field_points(model, spread_draws(draws, model, DRAWS)), mixed
-        for index, pool in enumerate(pools):
-            mean = Point.mean(points[index])
-            distance = pool.distance(mean)
-            settled &= distance < 0.5 * (pool.weights @ pool.leverage) + 0.01
-            back = 1 - min(np.sqrt(LONGEST_STEP / distance), 1)
-            points[index] = [point.moved(pool.centre.moved(mean, -1), back) for point in points[index]]
-        if settled:
-            return Start(chain.snapshot(), centre, inclusion, rows)
-    if not mixed:
+        _step(chain, simulations, min(FIRST_SWEEPS * 2**step, MOST_SWEEPS), held, watch)
+    if not held["mixed"]:
         raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
-    raise CheckFailed(f"the simulation's centre had not settled after {MOST_STEPS} moves")
+    if not held["settled"]:
+        raise CheckFailed(f"the simulation's centre had not settled after {MOST_STEPS} moves")
+    return Start(chain.snapshot(), held["centre"], held["inclusion"], rows, held["parameters"].tolist())
 
 
-def spread_draws(draws: Draws, model: Model, count: int) -> Matrix:
-    """The parameters at `count` of the draws. The first few are left out, as the chain may still have been moving."""
-    return draws.parameters(np.linspace(min(4, len(draws) - 1), len(draws) - 1, count).astype(int), model.layout)
+def _step(chain: Chain, simulations: list[FieldSimulation], most: int, held: dict[str, Any], watch: Watch) -> None:
+    """Simulate for at `most` so many sweeps, and move towards the posterior under the normaliser that this gives."""
+    model, pools, mixed = chain.state.model, [], True
+    for index, (group, simulation) in enumerate(zip(model.groups, simulations, strict=True)):
+        points = list(map(Point, held["thresholds"][index], held["couplings"][index]))
+        sweeps = simulation.mixing_sweeps(Point.mean(points), min(2 * most, MOST_SWEEPS))
+        pools.append(simulation.pool(points, POOL, min(sweeps, most)))
+        recipe = Recipe(POOL, statistic_count(group.data.coding) >= FEWEST_WIDE, 0.005, 100)
+        group.field.states = approximate(pools[-1], group.data.rows, recipe, simulation.rng)
+        mixed &= sweeps < min(2 * most, MOST_SWEEPS)
+        if mixed:
+            tolerance = max(0.2, np.sqrt(group.data.rows) / 1000)
+            Corrector(simulation, pools[-1], sweeps).correct(group.field.states, points, tolerance)
+    set_floors(model)
+    draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH)
+    held["centre"], held["inclusion"] = summarise_window(chain, draws)
+    by_group, settled = field_points(model, spread_draws(draws, model, DRAWS)), mixed
+    for index, pool in enumerate(pools):
+        mean = Point.mean(by_group[index])
+        distance = pool.distance(mean)
+        settled &= distance < 0.5 * pool.mean_leverage + 0.01
+        back = 1 - min(np.sqrt(LONGEST_STEP / distance), 1)
+        by_group[index] = [point.moved(pool.centre.moved(mean, -1), back) for point in by_group[index]]
+    counts = [group.data.rows * pool.mean_leverage for group, pool in zip(model.groups, pools, strict=True)]
+    held.update(_as_arrays(by_group), mixed=bool(mixed), settled=bool(settled), parameters=np.array(counts))
+
+
+def _as_arrays(by_group: list[list[Point]]) -> dict[str, Any]:
+    """As a checkpoint can hold them."""
+    return {
+        "thresholds": np.array([[point.thresholds for point in points] for points in by_group]),
+        "couplings": np.array([[point.coupling for point in points] for points in by_group]),
+    }
 
 
 def field_points(model: Model, parameters: Matrix) -> list[list[Point]]:

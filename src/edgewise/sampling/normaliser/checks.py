@@ -28,7 +28,7 @@ class Checks:
     distortion: float  # error of the log likelihood's slope at a typical draw, in posterior SDs
     shift: float  # error of this chain's posterior mean, in posterior SDs
     parameters: float = 0.0  # the effective number, over which the distortion is spread
-    bulk: float = 0.0  # the share of the normaliser that is not summed state by state
+    effort: int = 0  # how often the run began again, for a finer normaliser
 
     @property
     def error(self) -> float:
@@ -51,8 +51,12 @@ def check_errors(checks: Checks) -> None:
         raise CheckFailed(f"the longest simulation allowed left an error of {checks.shift:.2f} SDs")
 
 
-def check_draws(draws: Draws) -> None:
+def covers(draws: Draws) -> bool:
     """A chain that strays to where the states say little shows in their effective number."""
     effective = draws.statistic("effective_states")
-    if np.median(effective) < LEAST_EFFECTIVE or np.mean(effective < 2 * FLOOR_EFFECTIVE) > MOST_NEAR_FLOOR:
+    return bool(np.median(effective) >= LEAST_EFFECTIVE and np.mean(effective < 2 * FLOOR_EFFECTIVE) <= MOST_NEAR_FLOOR)
+
+
+def check_draws(draws: Draws) -> None:
+    if not covers(draws):
         raise CheckFailed("the posterior is too wide for the simulated states to cover")

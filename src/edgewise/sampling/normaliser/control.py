@@ -16,8 +16,8 @@ MOST_STATES = 8192  # for the curvature, which affects only the variance
 class Control:
     def __init__(self, pool: Pool, rows: float) -> None:
         """Finds the curvature of each variable's conditional, in its thresholds and then its couplings."""
-        coding, every = pool.coding, slice(None, None, pool.size // MOST_STATES + 1)
-        scores, roots = pool.scores[:, every], np.sqrt(pool.weights[every] / pool.weights[every].sum())
+        pool = pool.thinned(MOST_STATES)
+        coding, scores, roots = pool.coding, pool.scores, np.sqrt(pool.weights)
         rests = np.ascontiguousarray(2 * scores.T @ pool.centre.coupling)
         self.coding, self.curvatures, self.inverses = coding, [], []
         for head, codes in zip(coding.heads, coding.codes_of(scores), strict=True):

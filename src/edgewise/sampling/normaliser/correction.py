@@ -4,19 +4,23 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from edgewise.kernels.structs import Matrix, Scores, Stack, Vector
 from edgewise.model.discrete.normaliser import States, log_normaliser, measure_all_moments, settle_states
 from edgewise.model.discrete.terms import list_field
 from edgewise.sampling.normaliser.control import Control
 from edgewise.sampling.normaliser.field_gibbs import LANES
-from edgewise.sampling.normaliser.pool import Point, Pool, is_category
+from edgewise.sampling.normaliser.pool import Point, Pool, energies, is_category
 from edgewise.sampling.normaliser.simulation import FieldSimulation, Tally
 
-MOST_UPDATES = 4e9  # of single variables in one correction, which take about half a minute
-MOST_WATCHED_PAIRS = 200
+MOST_UPDATES = 1e9  # of single variables in one correction
+MOST_WATCHED_PAIRS, STANDARDISING_STATES = 200, 2**14
+CANDIDATES = 4 * LANES  # from the pool, of which a run starts at those that suit its draw
+LEFT_BY_CONTROL = 0.08  # a first guess at the share of a run's variance; it affects only speed
 SMALL_STEP = 0.002  # in any parameter, over which the means are linear
-BATCHES = 6  # of consecutive draws, which are correlated
+BATCHES = 12  # of consecutive draws, which are correlated
+REPEATED = 16  # draws that get a second run, to tell the runs' noise from the normaliser's error
 
 
 @dataclass(frozen=True)
@@ -25,43 +29,47 @@ class Errors:
 
     shift: float  # on average over the posterior, which moves by as much
     distortion: float  # at a typical draw
-    by_draw: Vector  # each one's squared distortion
+    noise: float
 
 
 class Corrector:
-    """For one group's normaliser, and the pool that it was made from."""
+    """For the normalisers that are made from one pool."""
 
-    def __init__(self, simulation: FieldSimulation, pool: Pool, states: States, burn_in: int) -> None:
-        self.simulation, self.pool, self.states, self.burn_in = simulation, pool, states, burn_in
-        self.standardise, self.control = _Standardiser(pool, simulation.data.rows), Control(pool, simulation.data.rows)
+    def __init__(self, simulation: FieldSimulation, pool: Pool, mixing_sweeps: int) -> None:
+        self.simulation, self.pool = simulation, pool
+        self.burn_in = mixing_sweeps // 3 + 1  # runs start nearly right, and the control variate sees most of the rest
+        self.standardise = _Standardiser(pool.thinned(STANDARDISING_STATES), simulation.data.rows)
+        self.control = Control(pool, simulation.data.rows)
+        self._states_by_row, self._running_weights = pool.scores.T.copy(), np.cumsum(pool.weights)
 
-    def correct(self, points: list[Point], tolerance: float, most_updates: float = MOST_UPDATES) -> Errors:
+    def correct(self, states: States, points: list[Point], tolerance: float) -> Errors:
         """The runs at `points` are lengthened until their noise moves the posterior by under `tolerance` SDs."""
-        states, runs = self.states, 2 * len(points)
+        count = len(points)
         states.count_offset[:], states.pair_offset[:] = 0, 0
-        tiles = [tile for point in points for tile in self._starting_tiles(point)]
-        points = [point for point in points for _ in range(2)]
-        most_sweeps = max(most_updates / (runs * LANES * len(states.scores)), 1)
-        sweeps = min(0.1 * self.simulation.data.rows / tolerance**2 / (runs * LANES) + 1, most_sweeps)
+        repeated = np.linspace(0, count - 1, min(REPEATED, count)).astype(int)
+        points = points + [points[index] for index in repeated]
+        tiles = [self._starting_tile(point) for point in points]
+        most_sweeps = max(MOST_UPDATES / (len(points) * LANES * len(states.scores)), 1)
+        sweeps = min(LEFT_BY_CONTROL * self.simulation.data.rows / tolerance**2 / (count * LANES) + 1, most_sweeps)
         done, sums = 0, np.zeros(1)
         while sweeps >= 1:
             sweeps, burn_in = math.ceil(sweeps), 0 if done else self.burn_in
             tallies = [self.simulation.tally(*run, burn_in, sweeps) for run in zip(points, tiles, strict=True)]
-            sums, done = sums + sweeps * self._errors(points, tallies, sweeps), done + sweeps
+            sums, done = sums + sweeps * self._errors(states, points, tallies, sweeps), done + sweeps
             plain, chance = sums / done
             # Where the control variate works less well, as between two modes, less of it is used.
-            gaps, explained = (self.standardise(own[::2] - own[1::2]) for own in (plain, chance))
-            errors = plain - np.clip(np.sum(gaps * explained) / (np.sum(explained**2) + 1e-300), 0, 1) * chance
-            first, second = self.standardise(errors[::2]), self.standardise(errors[1::2])
-            noise = np.mean((first - second) ** 2) / 2 / runs / tolerance**2
-            sweeps = min(done * (1.1 * noise - 1), most_sweeps - done) if noise > 1.2 else 0
+            gaps, explained = (self.standardise(own[repeated] - own[count:]) for own in (plain, chance))
+            share = np.clip(np.sum(gaps * explained) / (np.sum(explained**2) + 1e-300), 0, 1)
+            errors, noise = (plain - share * chance)[:count], np.mean((gaps - share * explained) ** 2) / 2
+            excess = noise / count / tolerance**2
+            sweeps = min(done * (1.1 * excess - 1), most_sweeps - done) if excess > 1.3 else 0
         counts, products = np.split(errors.mean(axis=0), [states.count_offset.size])
         states.count_offset[:] = counts.reshape(states.count_offset.shape)
         states.pair_offset[:] = products.reshape(states.pair_offset.shape)
         states.pair_offset[:] += states.pair_offset.T
-        return _measure(first - first.mean(axis=0), second - second.mean(axis=0))
+        return _measure(self.standardise(errors), noise)
 
-    def _errors(self, points: list[Point], tallies: list[Tally], sweeps: int) -> Stack:
+    def _errors(self, states: States, points: list[Point], tallies: list[Tally], sweeps: int) -> Stack:
         """By run: the simulated means less the normaliser's, and the part of that which chance explains."""
         steps = self.control.steps(
             np.array([own.misses for own in tallies]) / sweeps,
@@ -70,15 +78,16 @@ class Corrector:
         errors = []
         for point, tally, step in zip(points, tallies, steps, strict=True):
             share = SMALL_STEP / max(np.abs(step.thresholds).max(), np.abs(step.coupling).max(), SMALL_STEP)
-            above, below = (expected_statistics(self.states, point.moved(step, sign * share)) for sign in (1, -1))
+            above, below = (expected_statistics(states, point.moved(step, sign * share)) for sign in (1, -1))
             simulated = np.append(tally.shares, tally.products) / sweeps
             errors.append([simulated - (above + below) / 2, (above - below) / (2 * share)])
         return np.swapaxes(errors, 0, 1)
 
-    def _starting_tiles(self, point: Point) -> list[Scores]:
-        """For two independent runs, which start nearly right."""
-        shares = self.pool.weights_at(point)
-        return [self.simulation.resample(self.pool.scores, shares) for _ in range(2)]
+    def _starting_tile(self, point: Point) -> Scores:
+        pool, uniforms = self.pool, self.simulation.rng.random(CANDIDATES)
+        scores = self._states_by_row[np.searchsorted(self._running_weights[:-1], uniforms)].T
+        (shifts,) = energies(pool.terms, scores, [point.moved(pool.centre, -1)])
+        return self.simulation.resample(scores, softmax(shifts))
 
 
 def expected_statistics(states: States, point: Point) -> Vector:
@@ -90,13 +99,11 @@ def expected_statistics(states: States, point: Point) -> Vector:
     return np.append(states.counts, np.tril(states.products, -1))
 
 
-def _measure(first: Matrix, second: Matrix) -> Errors:
-    """From the two runs' errors, by draw and statistic. Their own noise cancels in their product."""
-    batches = [batch.mean(axis=0) for batch in np.array_split((first + second) / 2, BATCHES)]
-    by_draw = np.mean(first * second, axis=1)
-    return Errors(
-        math.sqrt(np.var(batches, axis=0, ddof=1).mean() / BATCHES), math.sqrt(max(by_draw.mean(), 0)), by_draw
-    )
+def _measure(errors: Matrix, noise: float) -> Errors:
+    """From the errors by draw and statistic, and the variance that the runs themselves gave them."""
+    batches = [batch.mean(axis=0) for batch in np.array_split(errors, BATCHES)]
+    shift = math.sqrt(np.var(batches, axis=0, ddof=1).mean() / BATCHES)
+    return Errors(shift, math.sqrt(max(np.var(errors, axis=0, ddof=1).mean() - noise, 0)), noise)
 
 
 class _Standardiser:

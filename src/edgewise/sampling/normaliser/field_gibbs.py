@@ -9,10 +9,12 @@ from edgewise.kernels.jit import inline, kernel
 from edgewise.kernels.lanes import WIDTH, load, store, zeros
 from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, aligned_zeros
 from edgewise.kernels.vector import add_scaled
-from edgewise.model.discrete.coding import Coding
+from edgewise.model.discrete.coding import Coding, is_ordered
 
 LANES = 256
 Lane = NDArray[np.float32]  # one score in each of them
+BITS = 1 / math.log(2)  # in a nat
+MOST_BITS = 40  # by which the others may tilt a variable, for float32 to hold its odds without rescaling
 _POWER_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
 
 
@@ -24,6 +26,8 @@ class Simulator(Struct):
     degrees: Indices  # by score
     partners: IndexMatrix
     couplings: Scores  # twice those with its partners
+    by_powers: Indices  # whether a score's odds are `base_odds` times the powers of one ratio
+    base_odds: Scores
     counter: int = 0  # of the random numbers, so that setting it seeds them
     counts: Matrix  # of each category, over the states recorded
     expected: Matrix  # the same sums of its probability given the other variables
@@ -31,23 +35,46 @@ class Simulator(Struct):
 
 
 def make_simulator(coding: Coding, thresholds: Matrix, coupling: Matrix, seed: int) -> Simulator:
-    partners = np.argsort(coupling == 0, axis=1, kind="stable")
-    return Simulator(
+    p, widest = thresholds.shape
+    simulator = Simulator(
         coding=coding,
-        thresholds=(thresholds / math.log(2)).astype(np.float32),
-        degrees=np.count_nonzero(coupling, axis=1),
-        partners=partners,
-        couplings=(np.take_along_axis(coupling, partners, axis=1) * (2 / math.log(2))).astype(np.float32),
-        counter=seed,
-        counts=np.zeros_like(thresholds),
-        expected=np.zeros_like(thresholds),
-        odds=aligned_zeros((thresholds.shape[1] + 1, LANES), np.float32),
+        **{name: np.zeros(p, np.int64) for name in ("degrees", "by_powers")},
+        **{name: np.zeros((p, widest), np.float32) for name in ("thresholds", "base_odds")},
+        **{name: np.zeros((p, widest)) for name in ("counts", "expected")},
+        partners=np.zeros((p, p), np.int64),
+        couplings=np.zeros((p, p), np.float32),
+        odds=aligned_zeros((widest + 1, LANES), np.float32),
     )
+    aim_simulator(simulator, thresholds, coupling, seed)
+    return simulator
+
+
+@kernel
+def aim_simulator(simulator: Simulator, thresholds: Matrix, coupling: Matrix, seed: int) -> None:
+    """Start afresh, at these parameters."""
+    coding, simulator.counter = simulator.coding, seed
+    for s in range(len(coupling)):
+        size, degree, reach, peak = coding.categories[s], 0, 0.0, -math.inf
+        for t in range(len(coupling)):
+            simulator.partners[s, degree], simulator.couplings[s, degree] = t, 2 * BITS * coupling[s, t]
+            degree += coupling[s, t] != 0
+            largest = 0.0
+            for level in coding.levels[t]:
+                largest = max(largest, abs(level))
+            reach += 2 * BITS * abs(coupling[s, t]) * largest
+        simulator.degrees[s] = degree
+        simulator.by_powers[s] = is_ordered(coding, s) and reach * (size - 1) < MOST_BITS
+        for c in range(size):
+            peak = max(peak, thresholds[s, c])
+        for c in range(size):
+            simulator.thresholds[s, c] = BITS * thresholds[s, c]
+            simulator.base_odds[s, c] = max(math.exp(thresholds[s, c] - peak), 4.0**-MOST_BITS)
+            simulator.counts[s, c] = simulator.expected[s, c] = 0.0
 
 
 @inline
 def _power_of_two(x: np.float32) -> np.float32:
-    """To float32's precision, for x up to 0, in arithmetic alone."""
+    """To float32's precision, for x up to 127, in arithmetic alone."""
     bounded = x if x > np.float32(-100) else np.float32(-100)
     whole = np.floor(bounded + np.float32(0.5))
     series = np.float32(0)
@@ -57,12 +84,21 @@ def _power_of_two(x: np.float32) -> np.float32:
 
 
 @inline
-def _uniform(counter: int) -> np.float32:
-    """SplitMix64 (Steele, Lea and Flood 2014). A Generator's draws are calls, which would not vectorise."""
+def _key(counter: int) -> np.uint32:
+    """SplitMix64 (Steele, Lea and Flood 2014)."""
     bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.float32(np.int32(bits >> np.uint64(33))) * np.float32(2.0**-31)
+    return np.uint32(bits >> np.uint64(32))
+
+
+@inline
+def _uniform(key: np.uint32, lane: int) -> np.float32:
+    """The same kind of generator in 32 bits, from a random start. A Generator's calls would not vectorise."""
+    bits = np.uint32(key + np.uint32(lane) * np.uint32(0x9E3779B9))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    bits = np.uint32(np.uint32(bits ^ (bits >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return np.float32(np.int32((bits ^ (bits >> np.uint32(16))) >> np.uint32(1))) * np.float32(2.0**-31)
 
 
 @kernel
@@ -96,19 +132,51 @@ def sweep_together(simulator: Simulator, first: Scores, second: Scores, sweeps: 
         sweep_field(simulator, scores, sweeps)
 
 
-@kernel
+@inline
 def _find_odds(simulator: Simulator, scores: Scores, head: int) -> None:
-    """Of each category given the other variables, against the likeliest."""
+    """Of each category, given the other variables."""
+    if simulator.by_powers[head]:
+        _odds_by_powers(simulator, scores, head)
+    else:
+        _odds_by_logs(simulator, scores, head)
+
+
+@inline
+def _sum_rest(simulator: Simulator, scores: Scores, s: int, rests: Lane) -> None:
+    """What one step in this score adds to the log density."""
+    partners, couplings = simulator.partners[s], simulator.couplings[s]
+    for start in range(0, LANES, WIDTH):
+        rest = zeros()
+        for k in range(simulator.degrees[s]):
+            rest += load(scores[np.uint64(partners[k])], start) * couplings[k]
+        store(rests, start, rest)
+
+
+@kernel
+def _odds_by_powers(simulator: Simulator, scores: Scores, s: int) -> None:
+    """An ordered variable's scores are one step apart, so one exponential serves all its categories."""
+    odds, size = simulator.odds, simulator.coding.categories[s]
+    ratios = odds[size]
+    _sum_rest(simulator, scores, s, ratios)
+    for i in range(LANES):
+        ratios[i] = _power_of_two(ratios[i])
+    for start in range(0, LANES, WIDTH):
+        power = zeros() + 1.0
+        for c in range(size):
+            store(odds[c], start, power * simulator.base_odds[s, c])
+            power = power * load(ratios, start)
+
+
+@kernel
+def _odds_by_logs(simulator: Simulator, scores: Scores, head: int) -> None:
+    """Against the likeliest category, so that nothing can overflow."""
     coding, odds, size = simulator.coding, simulator.odds, simulator.coding.categories[head]
     for s in range(head, coding.stop[head]):
-        partners, couplings = simulator.partners[s], simulator.couplings[s]
+        _sum_rest(simulator, scores, s, odds[size])
         for start in range(0, LANES, WIDTH):
-            rest = zeros()
-            for k in range(simulator.degrees[s]):
-                rest += load(scores[np.uint64(partners[k])], start) * couplings[k]
             for c in range(size):
                 before = zeros() + simulator.thresholds[head, c] if s == head else load(odds[c], start)
-                store(odds[c], start, before + rest * coding.levels[s, c])
+                store(odds[c], start, before + load(odds[size], start) * coding.levels[s, c])
     peak = odds[size]
     for i in range(len(peak)):
         peak[i] = odds[0, i]
@@ -122,23 +190,31 @@ def _find_odds(simulator: Simulator, scores: Scores, head: int) -> None:
 
 @kernel
 def _draw_variable(simulator: Simulator, scores: Scores, head: int) -> None:
-    coding, odds, size, counter = simulator.coding, simulator.odds, simulator.coding.categories[head], simulator.counter
+    coding, odds, size = simulator.coding, simulator.odds, simulator.coding.categories[head]
     for start in range(0, LANES, WIDTH):  # the odds become running sums
         running = zeros()
         for c in range(size):
             running += load(odds[c], start)
             store(odds[c], start, running)
-    point, whole = odds[size], odds[size - 1]
-    for i in range(len(point)):
-        point[i] = whole[i] * _uniform(counter + i)
+    point, whole, key = odds[size], odds[size - 1], _key(simulator.counter)
+    for i in range(LANES):
+        point[i] = whole[i] * _uniform(key, i)
     for s in range(head, coding.stop[head]):
-        own = scores[s]
-        own[:] = np.float32(coding.levels[s, 0])
+        own, first = scores[s], np.float32(coding.levels[s, 0])
+        for i in range(LANES):
+            own[i] = first
         for c in range(1, size):
             below, level = odds[c - 1], np.float32(coding.levels[s, c])
-            for i in range(len(own)):
-                own[i] = level if point[i] > below[i] else own[i]
-    simulator.counter += LANES
+            for i in range(LANES):
+                own[i] = _choose(point[i] > below[i], level, own[i])
+    simulator.counter += 1
+
+
+@inline
+def _choose(condition: bool, chosen: np.float32, otherwise: np.float32) -> np.float32:
+    """By arithmetic on the bits. A plain choice compiles to a masked store, which some processors do very slowly."""
+    mask = np.int32(-np.int32(condition))
+    return np.int32(np.float32(chosen).view(np.int32) & mask | np.float32(otherwise).view(np.int32) & ~mask).view(np.float32)
 
 
 @kernel

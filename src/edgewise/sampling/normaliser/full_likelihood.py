@@ -1,82 +1,115 @@
 """One chain's warm-up under the full likelihood: a normaliser of its own, refined until its error is small."""
 
 import math
+from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 
-from edgewise.model.model import Model
-from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, summarise_window
-from edgewise.sampling.normaliser.approximation import approximate, statistic_count
-from edgewise.sampling.normaliser.centring import Start, field_points, set_floors, spread_draws
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws, check_errors
+from edgewise.model.model import GroupState
+from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window
+from edgewise.sampling.normaliser.approximation import approximate
+from edgewise.sampling.normaliser.centring import Start, field_points, set_floors
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws, check_errors, covers
 from edgewise.sampling.normaliser.correction import Corrector
 from edgewise.sampling.normaliser.pool import Point
+from edgewise.sampling.normaliser.recipes import Recipe, recipes
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.watch import Watch
 
 # These affect the error, which is measured and reported.
-POOL_DRAWS, PROBES = 32, 132
-LEAST_POOL, MOST_POOL, POOL_WORK = 2**16, 2**17, 5e10  # states, and multiplications for their covariance
-MOST_LEVERAGE = 1.0  # of a state in the bulk
-NOISE = 0.1  # the distortion from thinning the other states
-WANTED_DISTORTION = 0.35
-POOLED_SHIFT = 0.0125  # sought of all chains together, in posterior SDs: at most 0.011 in an inclusion probability
-CHEAP_UPDATES = 1e8  # of single variables, which take a moment
+POOL_DRAWS = 32
+FEWEST_PROBES, MOST_PROBES = 96, 400  # the draws at which the normaliser is corrected
+POOLED_SHIFT = 0.009  # sought of all chains together, in posterior SDs: at most 0.009 in an inclusion probability
+LEAST_SHIFT = 0.0125  # that is sought of one chain
+ROUGH_SHIFT = 0.05  # before tuning
+LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted at the pool's own
 MOST_ATTEMPTS = 3
 
 
-def warm_up_full(chain: Chain, start: Start, window: int, chains: int, watch: Watch) -> Checks:
+class _Builder:
+    """Makes one group's normaliser, by the first recipe that proves good enough."""
+
+    corrector: Corrector
+    sweeps: int  # that the field takes to mix
+    distortion: float
+
+    def __init__(self, group: GroupState, simulation: FieldSimulation, recipes: list[Recipe]) -> None:
+        self.group, self.simulation, self.recipes = group, simulation, recipes
+
+    def build(self, points: list[Point]) -> None:
+        simulation, pool = self.simulation, None
+        self.sweeps = simulation.mixing_sweeps(Point.mean(points))
+        if self.sweeps >= MOST_SWEEPS:
+            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
+        while True:
+            if pool is None or pool.size < self.recipes[0].pool:
+                pool = simulation.pool(points, self.recipes[0].pool, self.sweeps)
+                self.corrector = Corrector(simulation, pool, self.sweeps)
+            self.group.field.states = approximate(pool, simulation.data.rows, self.recipes[0], simulation.rng)
+            self.distortion = self.corrector.correct(self.group.field.states, points, ROUGH_SHIFT).distortion
+            if self.distortion <= self.recipes[0].accepted or not self.move_on():
+                return
+
+    def move_on(self) -> bool:
+        """To the next recipe, if there is one."""
+        left, self.recipes = len(self.recipes), self.recipes[1:] or self.recipes
+        return left > 1
+
+
+def warm_up_full(chain: Chain, start: Start, window: int, chains: int, effort: int, watch: Watch) -> Checks:
+    """A checkpoint holds it whole or not at all, since the pool of states is too large to keep."""
+    chain.restore(start.snapshot | {"rng": chain.state.rng.bit_generator.state})
+    held: dict[str, Any] = {}
+    for _ in watch.resumable("normaliser", 1, chain, held):
+        held["checks"] = list(astuple(_warm_up(chain, start, window, chains, effort, watch)))
+    return Checks(*held["checks"])
+
+
+def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, watch: Watch) -> Checks:
     model, rng = chain.state.model, chain.state.rng
-    chain.restore(start.snapshot | {"rng": rng.bit_generator.state})
-    simulations = [FieldSimulation(g.data, *own, rng, watch) for g, own in zip(model.groups, start.rows, strict=True)]
-    cheap = math.sqrt(sum(group.data.rows for group in model.groups) * model.layout.p / CHEAP_UPDATES)
-    tolerance = min(max(cheap, 0.01), POOLED_SHIFT * math.sqrt(chains))
+    builders = [
+        _Builder(group, FieldSimulation(group.data, *rows, rng, watch), recipes(group.data.coding, count, effort))
+        for group, rows, count in zip(model.groups, start.rows, start.parameters, strict=True)
+    ]
+    # Half of the shift's variance is left to the choice of probes, and half to the runs at them.
+    tolerance = max(POOLED_SHIFT * math.sqrt(chains), LEAST_SHIFT) / 2**effort / math.sqrt(2)
     watch.begin("leaving the common start", window)
     draws = run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH)
     centre, inclusion = summarise_window(chain, draws)
-    leverages = [MOST_LEVERAGE] * len(simulations)
     for _ in range(MOST_ATTEMPTS):
         watch.begin("simulating the normaliser")
-        points = field_points(model, spread_draws(draws, model, POOL_DRAWS))
-        sweeps = [
-            simulation.mixing_sweeps(Point.mean(own)) for simulation, own in zip(simulations, points, strict=True)
-        ]
-        if max(sweeps) >= MOST_SWEEPS:
-            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
-        correctors = []
-        for group, simulation, own, burn_in, leverage in zip(
-            model.groups, simulations, points, sweeps, leverages, strict=True
-        ):
-            pool = simulation.pool(own, _pool_size(model), burn_in)
-            group.field.states = approximate(pool, group.data.rows, leverage, NOISE, rng)
-            correctors.append(Corrector(simulation, pool, group.field.states, burn_in // 2 + 2))
-            correctors[-1].correct(own, 0.1)
+        for builder, points in zip(builders, field_points(model, spread_draws(draws, model, POOL_DRAWS)), strict=True):
+            builder.build(points)
         set_floors(model)
-        watch.begin("tuning", 4 * window)
-        draws = run_window(chain, centre, inclusion, 4 * window, watch)
+        wanted = (max(builder.distortion for builder in builders) / tolerance) ** 2
+        probes = int(np.clip(wanted, FEWEST_PROBES, MOST_PROBES * 2**effort))
+        watch.begin("tuning", probes)
+        draws = run_window(chain, centre, inclusion, probes, watch)
         centre, inclusion = summarise_window(chain, draws)
         watch.begin("correcting the normaliser")
-        points = field_points(model, spread_draws(draws, model, PROBES))
-        errors = [corrector.correct(own, tolerance) for corrector, own in zip(correctors, points, strict=True)]
-        if max(own.distortion for own in errors) <= WANTED_DISTORTION:
-            break
-        leverages = [
-            old / 3 if own.distortion > WANTED_DISTORTION else old for old, own in zip(leverages, errors, strict=True)
+        errors = [
+            builder.corrector.correct(builder.group.field.states, points, tolerance)
+            for builder, points in zip(builders, field_points(model, spread_draws(draws, model, probes)), strict=True)
         ]
+        moved_on = [
+            builder.move_on()
+            for builder, own in zip(builders, errors, strict=True)
+            if not (own.distortion <= LEEWAY * builder.recipes[0].accepted and covers(draws))
+        ]
+        if not any(moved_on):
+            break
     check_draws(draws)
     checks = Checks(
         states=max(len(group.field.states.base) for group in model.groups),
-        mixing_sweeps=max(sweeps),
+        mixing_sweeps=max(builder.sweeps for builder in builders),
         distortion=max(own.distortion for own in errors),
         shift=max(own.shift for own in errors),
-        parameters=min(own.simulation.data.rows * own.pool.weights @ own.pool.leverage for own in correctors),
-        bulk=max(group.field.states.bulk_shares.max() for group in model.groups),
+        parameters=min(start.parameters),
+        effort=effort,
     )
     check_errors(checks)
+    watch.begin("tuning again", window)
     run_window(chain, centre, inclusion, window, watch)
     return checks
-
-
-def _pool_size(model: Model) -> int:
-    return int(np.clip(POOL_WORK / statistic_count(model.groups[0].data.coding) ** 2, LEAST_POOL, MOST_POOL))

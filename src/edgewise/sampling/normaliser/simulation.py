@@ -11,12 +11,13 @@ from edgewise.model.data import Data
 from edgewise.sampling.normaliser.field_gibbs import (
     LANES,
     Simulator,
+    aim_simulator,
     make_simulator,
     record_sweeps,
     sweep_field,
     sweep_together,
 )
-from edgewise.sampling.normaliser.pool import Point, Pool
+from edgewise.sampling.normaliser.pool import Point, Pool, make_pool
 from edgewise.sampling.run.watch import Watch
 
 MOST_SWEEPS = 2000  # that the field may take to forget where it started
@@ -39,6 +40,7 @@ class FieldSimulation:
         """Simulations start from the data's `rows`, which are scores × rows."""
         self.data, self.rng, self.watch = data, rng, watch
         self.rows, self.row_shares = rows, weights / weights.sum()
+        self._simulator = make_simulator(data.coding, data.counts * 0, np.zeros((len(rows), len(rows))), 0)
         self._held = aligned_zeros((2 * len(rows) * LANES * HELD_SWEEPS,), np.float32)
 
     def mixing_sweeps(self, point: Point, most: int = MOST_SWEEPS) -> int:
@@ -47,7 +49,7 @@ class FieldSimulation:
         axis = -1 - np.arange(LANES) % min(AXES, len(axes))
         directions = axes[:, axis] / np.sqrt(np.maximum(variances[axis], 1e-9))
         high, low = (self.data.coding.furthest(sign * directions) for sign in (1, -1))
-        simulator, sweeps = self._simulator(point), 0
+        simulator, sweeps = self._aimed(point), 0
         while sweeps < most and np.bincount(-axis, (directions * (high - low)).sum(axis=0)).max() > 0.05 * LANES / AXES:
             step = 1 + sweeps // 10
             self.watch()
@@ -64,16 +66,16 @@ class FieldSimulation:
         boosted = np.maximum(shares, np.maximum(RAREST_COUNT / size, scarce * 0.25 / max(scarce.sum(), 8)))
         boost = np.log(boosted / shares) * (data.coding.categories[:, None] > 1)
         for point in points:
-            simulator = self._simulator(Point(point.thresholds + boost, point.coupling))
+            simulator = self._aimed(Point(point.thresholds + boost, point.coupling))
             tile = self.resample(self.rows, self.row_shares)
             self._sweep(simulator, tile, burn_in)
             for _ in range(visits):
                 self._sweep(simulator, tile, burn_in // 12 + 2)
                 tiles.append(tile.copy())
-        return Pool(data.coding, tiles, points, boost)
+        return make_pool(data.coding, np.hstack(tiles), points, boost)
 
     def tally(self, point: Point, tile: Scores, burn_in: int, sweeps: int) -> Tally:
-        simulator, (p, lanes) = self._simulator(point), tile.shape
+        simulator, (p, lanes) = self._aimed(point), tile.shape
         self._sweep(simulator, tile, burn_in)
         products = np.zeros((2 * p, p))
         for start in range(0, sweeps, HELD_SWEEPS):
@@ -85,10 +87,13 @@ class FieldSimulation:
         return Tally(*(own / lanes for own in sums))
 
     def resample(self, scores: Scores, shares: Vector) -> Scores:
-        return aligned(scores[:, self.rng.choice(len(shares), LANES, p=shares)])
+        """Systematically, which repeats fewer states than independent draws would."""
+        places = (np.arange(LANES) + self.rng.random()) / LANES
+        return aligned(scores[:, np.searchsorted(np.cumsum(shares)[:-1], places)])
 
-    def _simulator(self, point: Point) -> Simulator:
-        return make_simulator(self.data.coding, point.thresholds, point.coupling, int(self.rng.integers(2**62)))
+    def _aimed(self, point: Point) -> Simulator:
+        aim_simulator(self._simulator, point.thresholds, point.coupling, int(self.rng.integers(2**62)))
+        return self._simulator
 
     def _sweep(self, simulator: Simulator, tile: Scores, sweeps: int) -> None:
         most = UPDATES_A_CALL // tile.size // (1 + len(tile) // 50) + 1

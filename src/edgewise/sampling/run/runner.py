@@ -11,7 +11,7 @@ import numpy as np
 
 from edgewise.errors import DataError, SamplingError
 from edgewise.model.spec import Spec
-from edgewise.sampling.diagnostics.estimates import first_goal, next_goal
+from edgewise.sampling.diagnostics.stopping import first_goal, next_effort, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
 from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws
 from edgewise.sampling.run.chain import Chain
@@ -68,7 +68,7 @@ def carry_on(run: Run, options: RunOptions) -> Run:
     workers = Workers(options.jobs, run.settings.chains)
     with progress_bar(options.progress) as show:
         try:
-            return _complete(run, workers, show, options.observer)
+            return _refined(_complete(run, workers, show, options.observer), workers, show, options.observer)
         except CheckFailed as failure:
             if run.settings.likelihood == "full":
                 advice = 'Use likelihood="tempered", or "auto" to fall back on it.'
@@ -81,6 +81,17 @@ def carry_on(run: Run, options: RunOptions) -> Run:
             return _complete(fallback, workers, show, options.observer)
 
 
+def _refined(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
+    """Begin again with finer normalisers, for as long as their error is what keeps the run unsettled."""
+    while effort := next_effort(run):
+        again = replace(run, chains=(), goal=first_goal(len(run.spec.variables), run.settings.sampler), failed_chains=())
+        try:
+            run = _complete(again, workers, show, observer, effort)
+        except (CheckFailed, KeyboardInterrupt):  # what it has is still sound, and says what is unsettled
+            break
+    return run
+
+
 def _reason(spec: Spec, settings: Settings) -> str:
     if spec.layout.discrete < 2 or spec.tables[0].rows == 0:
         return "every likelihood is exact here"
@@ -91,8 +102,8 @@ def _reason(spec: Spec, settings: Settings) -> str:
     return f"summed over all {state_count(spec):,} states"
 
 
-def _complete(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
-    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer)
+def _complete(run: Run, workers: Workers, show: Show, observer: Observer | None, effort: int = 0) -> Run:
+    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer, effort)
 
     def so_far() -> Run:
         return replace(run, chains=tuple(live.result() for live in chains))
@@ -136,14 +147,15 @@ def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> lis
     return workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
 
 
-def _start(run: Run, workers: Workers, show: Show, observer: Observer | None) -> tuple[Run, list[_Live]]:
+def _start(run: Run, workers: Workers, show: Show, observer: Observer | None, effort: int) -> tuple[Run, list[_Live]]:
+    """A second warm-up is not saved, so that a checkpoint keeps the draws that call for it."""
     show("Warming up", 0, None)
     correction, kept = log_correction(run.spec), run.warming or ({},) * run.settings.chains
-    save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer else None
+    save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer and not effort else None
     with stop_on_exit() as stop:
         task, watches = (run.spec, run.settings, run.likelihood, correction), watch_chains(kept, stop, show, save)
         (start,) = workers.map(common_start, [(*task, watches[0])])
-        tasks = [(start_chain, watch, (*task, start, index)) for index, watch in enumerate(watches)]
+        tasks = [(start_chain, watch, (*task, start, effort, index)) for index, watch in enumerate(watches)]
         outcomes = workers.map(partial(_guarded, _warm), tasks)
     return _drop_failed(replace(run, warming=()), outcomes, outcomes)
 

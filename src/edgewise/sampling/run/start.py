@@ -18,8 +18,7 @@ from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.state import Settings
 
 MOST_SUMMED_STATES = 20_000
-PILOT_ROWS = 2000  # it and the next affect only the time to find the posterior
-PILOT_WINDOWS = (0.15, 0.25, 0.6)
+PILOT_ROWS = 1000  # it affects only the time to find the posterior
 
 
 def state_count(spec: Spec) -> int:
@@ -44,9 +43,9 @@ def common_start(
     rng = np.random.default_rng(np.random.SeedSequence(settings.seed).spawn(1)[0])
     thinned = replace(spec, tables=tuple(_thin(table, rng) for table in spec.tables))
     pilot = Chain(thinned, settings.sampler, "tempered", log_correction, rng, after)
-    last_window = warm_up(pilot, max(settings.warmup // 5, 40), watch, PILOT_WINDOWS)
+    chain = Chain(spec, settings.sampler, likelihood, log_correction, rng)
     with checking_numbers():
-        return find_start(Chain(spec, settings.sampler, likelihood, log_correction, rng), pilot, *last_window, watch)
+        return find_start(chain, pilot, max(settings.warmup // 5, 40), watch)
 
 
 def start_chain(
@@ -55,6 +54,7 @@ def start_chain(
     likelihood: str,
     log_correction: Vector,
     start: Start | None,
+    effort: int,
     index: int,
     watch: Watch,
     after: Draws | None = None,
@@ -64,7 +64,7 @@ def start_chain(
     chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
     if start:
         with checking_numbers():
-            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, watch)
+            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, effort, watch)
     else:
         for group in chain.state.model.groups:
             if group.field.full:

@@ -1,0 +1,56 @@
+"""The forms that a simulated normaliser can take, from the cheapest to the most faithful.
+
+A chain takes the first whose measured distortion is small enough. A distortion d changes posterior SDs by about
+d² / 2, and an inclusion probability by up to about d² / 3. So everything here affects answers, by that much.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgewise.model.discrete.coding import Coding
+
+FEWEST_WIDE, MOST_STATISTICS = 300, 2400  # between these, the bulk's covariance may be either wide or a full matrix
+MOST_STATES = 2**16
+LEAST_POOL, MOST_POOL = 2**15, 2**17
+POOL_A_PARAMETER = 100  # states, whose luck then leaves a distortion of about 0.1
+POOL_WORK = 2e11  # the most multiplications for a full covariance
+# The distortion that is accepted grows with the next recipe's work, in states × parameters:
+WORKS, ACCEPTED = (1e6, 3e7), (0.13, 0.35)
+ACCEPTED_WIDE = 0.16  # in place of a full matrix
+
+
+@dataclass(frozen=True)
+class Recipe:
+    pool: int  # states to simulate
+    wide: bool  # whether the bulk takes the covariance of products from that of the scores
+    share: float  # of the pool, by leverage, that stays out of the bulk
+    states: float  # that stand for that share
+    accepted: float = np.inf  # distortion
+
+
+def statistic_count(coding: Coding) -> int:
+    p = len(coding.head)
+    return coding.categories.sum() + p * (p - 1) // 2
+
+
+def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
+    """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
+    statistics, scale = statistic_count(coding), 2**effort
+    pool = scale * int(np.clip(POOL_A_PARAMETER * parameters, LEAST_POOL, MOST_POOL))
+    if statistics > MOST_STATISTICS:
+        return [Recipe(scale * LEAST_POOL, True, 0.002, 60)]
+    pool = min(pool, scale * int(POOL_WORK / statistics**2))
+    half, whole = (min(scale * max(least, each * parameters), MOST_STATES) for least, each in ((2e3, 30), (1e4, 120)))
+    listed = [
+        Recipe(pool, False, 0.01, scale * 150, _accepted(half * parameters)),
+        Recipe(max(pool, int(8 * half)), False, 0.5, half, max(_accepted(whole * parameters), 0.25)),
+        Recipe(max(pool, int(4 * whole)), False, 1.0, whole),
+    ]
+    if statistics >= FEWEST_WIDE:
+        listed.insert(0, Recipe(LEAST_POOL, True, 0.002, 60, ACCEPTED_WIDE))
+    return listed[min(effort, len(listed) - 2) :]
+
+
+def _accepted(work: float) -> float:
+    return float(np.interp(np.log(work + 1), np.log(WORKS), ACCEPTED))
