@@ -6,7 +6,7 @@ Run it on an idle machine.
 import argparse
 from pathlib import Path
 
-from studies.bench import efficiency, growth, peers, timings
+from studies.bench import efficiency, growth, peers, questionnaires, timings
 from studies.cases import Cases
 
 PARTS = {
@@ -18,6 +18,8 @@ PARTS = {
         peers.gaussian_peers,
         timings.default_fits,
         timings.large_fits,
+        questionnaires.subsets,
+        questionnaires.between_seeds,
         timings.kernels,
         timings.features,
         growth.growth,

@@ -12,7 +12,7 @@ from scipy import signal, stats
 
 import edgewise as ew
 from edgewise.sampling.diagnostics.estimates import estimate
-from edgewise.sampling.diagnostics.stopping import next_effort, next_goal
+from edgewise.sampling.diagnostics.stopping import next_goal
 from edgewise.sampling.run.draws import Draws, Evidence
 
 CHAINS, DRAWS, PAIRS = 4, 1920, 78  # 15 batches of 128 draws, for wine's 13 columns

@@ -60,4 +60,6 @@ def _advice(run: Run, estimates: Estimates) -> str:
         chains = math.ceil(len(run.chains) * max(1.3 * excess**2, 2))
         again = f"with {chains} chains" if run.adaptive else "without fixing the number of draws"
         return f"The chains' simulated normalisers differ, which more draws cannot mend: fit again {again}."
-    return "More draws will help: extend this fit" + ("." if run.adaptive else ", or fit again without fixing their number.")
+    return "More draws will help: extend this fit" + (
+        "." if run.adaptive else ", or fit again without fixing their number."
+    )

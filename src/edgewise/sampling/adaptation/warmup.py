@@ -19,6 +19,7 @@ from edgewise.sampling.run.iteration import State
 
 WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
+SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs. All three affect only speed
 
 
 class Window(NamedTuple):
@@ -60,7 +61,7 @@ def run_window(
         return chain.run(length, watch)
     layout = state.model.layout
     fit_guide(state.guide, state.model, centre, inclusion, watch)
-    set_candidates(state.collapsed, state.guide, state.model, inclusion)
+    set_candidates(state.collapsed, state.guide, state.model, centre, inclusion)
     set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
@@ -71,7 +72,14 @@ def run_window(
         set_effort(state.collapsed, state.flips.accepted / length, shares)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
+        state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
     return draws
+
+
+def _useful_depth(depths: Vector, step_size: float) -> int:
+    """Under a good guide a trajectory turns after π, but its draw is already independent about half way there."""
+    enough = max(math.ceil(math.log2(SHORTEST_PATH / step_size + 1)), 2)
+    return enough if np.quantile(depths, 0.8) <= enough + 1 <= MAX_DEPTH else MAX_DEPTH
 
 
 def summarise_window(chain: Chain, draws: Draws) -> tuple[Vector, Vector]:

@@ -5,6 +5,9 @@ guide, where the other slots are integrated out, and then accept or reject all o
 
 The slots that are nearly always active, the followers, are integrated out once, beforehand. So a step costs only the
 square of the undecided edges that are present, and the followers move once for each trial.
+
+The guide's slopes depend on what these moves hold still: imputed cells, Θ, and the slots outside its core. Where the
+moves matter, those slopes are measured anew in each iteration.
 """
 
 import math
@@ -15,24 +18,26 @@ from numpy.random import Generator
 from edgewise.kernels.active_set import ActiveSet, copy_active_set, make_active_set, toggle
 from edgewise.kernels.jit import kernel, merged
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
-from edgewise.kernels.vector import LOG_2PI, add_scaled
-from edgewise.model.density import change, flip, settle, trial
+from edgewise.kernels.vector import LOG_2PI, add_scaled, dot
+from edgewise.model.density import change, evaluate, flip, settle, trial
+from edgewise.model.gradient import gradient
 from edgewise.model.layout import GATED, pair_ends
-from edgewise.model.model import Model, is_active
-from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide, probe
+from edgewise.model.model import Model, assign, is_active
+from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide, prior_curvature, probe
 from edgewise.sampling.graph_prior.odds import GraphPrior, is_free
 from edgewise.sampling.moves.switches import draw_turn, slab_at_zero, switch_length, switch_numbers, switch_odds
 
 # These affect only speed.
 MOST_TRIALS, MOST_TRIES = 18, 6  # in an iteration: of the model, and on the guide of an edge at even odds
 TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move the most edges
+LEAST_MEASURED = 0.3  # the effort from which the slopes are worth measuring
 FOCUS = 60
 EVEN_SHARE = 1 + FOCUS // 4  # an edge at even odds is tried this many times as often as a settled one
 SURE = 0.998  # the inclusion of an edge whose slots are followers
 
 
 class Collapsed(Struct):
-    saved = ("guide", "followers", "regression", "candidates", "length", "effort")
+    saved = ("guide", "followers", "regression", "candidates", "length", "effort", "slots", "centre", "fixed_linear")
 
     guide: Guide  # whose core is the undecided slots
     followers: Indices
@@ -40,6 +45,10 @@ class Collapsed(Struct):
     candidates: Indices  # the first place of each indicator, as often as it should be tried
     length: float = 12.0  # steps on the guide for each trial
     effort: float = 0.5  # the share of the most trials and steps that are worth their time
+    slots: Indices  # that core, and then the followers
+    centre: Vector  # of those
+    fixed_linear: Vector  # the guide's linear term, less the likelihood's slopes at the centre
+    slopes: Vector
     position: Vector
     shifts: Vector  # of the followers
     weights: Vector  # that one step has added or removed so far
@@ -52,12 +61,13 @@ def make_collapsed(guide: Guide) -> Collapsed:
         guide=make_guide(capacity),
         regression=np.zeros((0, 0)),
         kept=make_active_set(capacity),
-        **{name: np.zeros(0, np.int64) for name in ("followers", "candidates")},
-        **{name: np.zeros(capacity) for name in ("position", "shifts", "weights")},
+        **{name: np.zeros(0, np.int64) for name in ("followers", "candidates", "slots")},
+        **{name: np.zeros(0) for name in ("centre", "fixed_linear")},
+        **{name: np.zeros(capacity) for name in ("slopes", "position", "shifts", "weights")},
     )
 
 
-def set_candidates(state: Collapsed, guide: Guide, model: Model, inclusion: Vector) -> None:
+def set_candidates(state: Collapsed, guide: Guide, model: Model, centre: Vector, inclusion: Vector) -> None:
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
     numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
     switches, follows = numbers[guide.core], own > SURE
@@ -71,6 +81,11 @@ def set_candidates(state: Collapsed, guide: Guide, model: Model, inclusion: Vect
     )
     state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
     follow_graph(state.guide, model, True)
+    state.slots = np.append(state.guide.core, state.followers)
+    state.centre = centre[state.slots]
+    slabs = np.array([prior_curvature(model, slot) for slot in state.slots]) * state.centre
+    of_core, of_followers = np.split(slabs, [flips.sum()])
+    state.fixed_linear = state.guide.curvature @ centre[state.guide.core] - of_core - state.regression @ of_followers
     firsts = np.unique(switches[flips], return_index=True)[1]
     state.candidates = firsts.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int)[flips][firsts])
 
@@ -79,6 +94,30 @@ def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
     """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
     mobility = flips / (2 * np.sum(inclusion * (1 - inclusion)) + 1e-9)
     state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
+
+
+@merged
+def measure_slopes(state: Collapsed, model: Model) -> bool:
+    """Renew the guide's linear term, at a point that the moves cannot change. False if they must be left out."""
+    guide, active, slots, count = state.guide, state.guide.active, state.slots, len(state.guide.core)
+    if state.effort < LEAST_MEASURED or count == 0:
+        return True
+    for i, slot in enumerate(slots):
+        state.position[i] = model.parameters[slot]
+        assign(model, slot, state.centre[i])
+    value = gradient(model, slots, state.slopes, False)
+    for i, slot in enumerate(slots):
+        assign(model, slot, state.position[i])
+    evaluate(model)
+    if value == -math.inf:
+        return False
+    for i in range(count):
+        guide.linear[i] = state.fixed_linear[i] + state.slopes[i] + dot(state.regression[i], state.slopes[count:])
+    for a in range(active.size):
+        active.link[a] = guide.linear[active.members[a]]
+    for a in range(active.size):
+        active.mean[a] = dot(active.link[: active.size], active.inverse[a])
+    return True
 
 
 @merged

@@ -18,7 +18,7 @@ FIRST, FIRST_VELOCITY, LAST, LAST_VELOCITY, SUM = range(5)  # the rows of a span
 
 
 class Nuts(Struct):
-    saved = ("step_size",)
+    saved = ("step_size", "max_depth")
 
     step_size: float = 0.3
     max_depth: int = MAX_DEPTH

@@ -6,7 +6,6 @@ from scipy.linalg import block_diag
 
 from edgewise.kernels.structs import Indices, Matrix, Vector, aligned, whole_lines
 from edgewise.model.discrete.bulk import Bulk, read_means, update_bulk
-from edgewise.model.discrete.coding import Coding
 from edgewise.model.discrete.normaliser import States, make_states
 from edgewise.model.discrete.pseudolikelihood import distinct_rows
 from edgewise.model.discrete.terms import list_field

@@ -87,14 +87,15 @@ def _step(chain: Chain, simulations: list[FieldSimulation], most: int, held: dic
     set_floors(model)
     draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH)
     held["centre"], held["inclusion"] = summarise_window(chain, draws)
-    by_group, settled = field_points(model, spread_draws(draws, model, DRAWS)), mixed
+    by_group, settled, counts = field_points(model, spread_draws(draws, model, DRAWS)), mixed, []
     for index, pool in enumerate(pools):
         mean = Point.mean(by_group[index])
         distance = pool.distance(mean)
+        spread = np.mean([pool.distance(point.moved(pool.centre.moved(mean, -1), 1)) for point in by_group[index][::4]])
+        counts.append(model.groups[index].data.rows * spread)
         settled &= distance < 0.5 * pool.mean_leverage + 0.01
         back = 1 - min(np.sqrt(LONGEST_STEP / distance), 1)
         by_group[index] = [point.moved(pool.centre.moved(mean, -1), back) for point in by_group[index]]
-    counts = [group.data.rows * pool.mean_leverage for group, pool in zip(model.groups, pools, strict=True)]
     held.update(_as_arrays(by_group), mixed=bool(mixed), settled=bool(settled), parameters=np.array(counts))
 
 

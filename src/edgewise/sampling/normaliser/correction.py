@@ -29,7 +29,6 @@ class Errors:
 
     shift: float  # on average over the posterior, which moves by as much
     distortion: float  # at a typical draw
-    noise: float
 
 
 class Corrector:
@@ -60,14 +59,20 @@ class Corrector:
             # Where the control variate works less well, as between two modes, less of it is used.
             gaps, explained = (self.standardise(own[repeated] - own[count:]) for own in (plain, chance))
             share = np.clip(np.sum(gaps * explained) / (np.sum(explained**2) + 1e-300), 0, 1)
-            errors, noise = (plain - share * chance)[:count], np.mean((gaps - share * explained) ** 2) / 2
-            excess = noise / count / tolerance**2
+            errors, noise = (plain - share * chance)[:count], np.mean((gaps - share * explained) ** 2, axis=0) / 2
+            excess = self.standardise.typical(noise) / count / tolerance**2
             sweeps = min(done * (1.1 * excess - 1), most_sweeps - done) if excess > 1.3 else 0
         counts, products = np.split(errors.mean(axis=0), [states.count_offset.size])
         states.count_offset[:] = counts.reshape(states.count_offset.shape)
         states.pair_offset[:] = products.reshape(states.pair_offset.shape)
         states.pair_offset[:] += states.pair_offset.T
-        return _measure(self.standardise(errors), noise)
+        return self._measure(self.standardise(errors), noise)
+
+    def _measure(self, errors: Matrix, noise: Vector) -> Errors:
+        """From the errors by draw and statistic, and the variance that the runs themselves gave them."""
+        batches = [batch.mean(axis=0) for batch in np.array_split(errors, BATCHES)]
+        shift = math.sqrt(self.standardise.typical(np.var(batches, axis=0, ddof=1)) / BATCHES)
+        return Errors(shift, math.sqrt(max(np.mean(np.var(errors, axis=0, ddof=1) - noise), 0)))
 
     def _errors(self, states: States, points: list[Point], tallies: list[Tally], sweeps: int) -> Stack:
         """By run: the simulated means less the normaliser's, and the part of that which chance explains."""
@@ -99,13 +104,6 @@ def expected_statistics(states: States, point: Point) -> Vector:
     return np.append(states.counts, np.tril(states.products, -1))
 
 
-def _measure(errors: Matrix, noise: float) -> Errors:
-    """From the errors by draw and statistic, and the variance that the runs themselves gave them."""
-    batches = [batch.mean(axis=0) for batch in np.array_split(errors, BATCHES)]
-    shift = math.sqrt(np.var(batches, axis=0, ddof=1).mean() / BATCHES)
-    return Errors(shift, math.sqrt(max(np.var(errors, axis=0, ddof=1).mean() - noise, 0)), noise)
-
-
 class _Standardiser:
     """Turns errors in the mean statistics into the shifts of the posterior that they cause, in its SDs."""
 
@@ -116,9 +114,14 @@ class _Standardiser:
         _, covariance = pool.moments(pool.weights, *np.divmod(pairs, p))
         free = np.append(np.nonzero(categories)[1] > 0, np.ones(len(pairs), bool))
         self.watched = np.append(np.flatnonzero(categories), categories.size + pairs)[free]
+        self.of_pairs = self.watched >= categories.size
         information = rows * covariance[np.ix_(free, free)]
         information += np.diag(0.5 + 1e-5 * np.diag(information))  # about what the priors add, and room for rounding
         self.scaling = rows * np.linalg.inv(np.linalg.cholesky(information)).T
 
     def __call__(self, errors: Matrix) -> Matrix:
         return errors[:, self.watched] @ self.scaling
+
+    def typical(self, variances: Vector) -> float:
+        """Their mean, or that of the pairs if it is larger, since verdicts rest on those."""
+        return max(variances.mean(), variances[self.of_pairs].sum() / max(self.of_pairs.sum(), 1))

@@ -214,7 +214,9 @@ def _draw_variable(simulator: Simulator, scores: Scores, head: int) -> None:
 def _choose(condition: bool, chosen: np.float32, otherwise: np.float32) -> np.float32:
     """By arithmetic on the bits. A plain choice compiles to a masked store, which some processors do very slowly."""
     mask = np.int32(-np.int32(condition))
-    return np.int32(np.float32(chosen).view(np.int32) & mask | np.float32(otherwise).view(np.int32) & ~mask).view(np.float32)
+    return np.int32(np.float32(chosen).view(np.int32) & mask | np.float32(otherwise).view(np.int32) & ~mask).view(
+        np.float32
+    )
 
 
 @kernel

@@ -16,7 +16,7 @@ LEAST_POOL, MOST_POOL = 2**15, 2**17
 POOL_A_PARAMETER = 100  # states, whose luck then leaves a distortion of about 0.1
 POOL_WORK = 2e11  # the most multiplications for a full covariance
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
-WORKS, ACCEPTED = (1e6, 3e7), (0.13, 0.35)
+WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
 ACCEPTED_WIDE = 0.16  # in place of a full matrix
 
 

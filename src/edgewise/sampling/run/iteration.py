@@ -13,7 +13,7 @@ from edgewise.model.model import Model, assign
 from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide
 from edgewise.sampling.gaussian.twins import Twins
 from edgewise.sampling.graph_prior.odds import FIXED_COUNT, GraphPrior, update_graph_prior
-from edgewise.sampling.moves.collapsed_moves import Collapsed, collapsed_moves, make_collapsed
+from edgewise.sampling.moves.collapsed_moves import Collapsed, collapsed_moves, make_collapsed, measure_slopes
 from edgewise.sampling.moves.dynamics import Dynamics, make_dynamics, write_position
 from edgewise.sampling.moves.edge_moves import Flips, edge_sweep, make_flips
 from edgewise.sampling.moves.imputation import draw_means, impute
@@ -116,10 +116,11 @@ def advance(state: State, iterations: int) -> None:
             statistics[EFFECTIVE_STATES] = min(statistics[EFFECTIVE_STATES], model.groups[index].field.states.effective)
         _tally_weights(state)
 
-        start_screening(model)
         if state.graph_prior.kind != FIXED_COUNT:
             follow_graph(state.collapsed.guide, model, state.iterations % REBUILD_EVERY == 0)
-            collapsed_moves(state.collapsed, model, state.graph_prior, state.tuning != 0, rng)
+            if measure_slopes(state.collapsed, model):
+                collapsed_moves(state.collapsed, model, state.graph_prior, state.tuning != 0, rng)
+        start_screening(model)
         if model.layout.partitioned:
             regrouping_sweep(state.regrouping, state.graph_prior, record, rng)
         elif state.graph_prior.kind == FIXED_COUNT:

@@ -84,7 +84,9 @@ def carry_on(run: Run, options: RunOptions) -> Run:
 def _refined(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
     """Begin again with finer normalisers, for as long as their error is what keeps the run unsettled."""
     while effort := next_effort(run):
-        again = replace(run, chains=(), goal=first_goal(len(run.spec.variables), run.settings.sampler), failed_chains=())
+        again = replace(
+            run, chains=(), goal=first_goal(len(run.spec.variables), run.settings.sampler), failed_chains=()
+        )
         try:
             run = _complete(again, workers, show, observer, effort)
         except (CheckFailed, KeyboardInterrupt):  # what it has is still sound, and says what is unsettled

@@ -1,0 +1,168 @@
+"""The simulated normaliser and its parts, against plain sums over every state."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import bridge
+from oracles.agreement import MOST_ERRORS, assert_same_posterior, assert_within
+from scipy import stats
+from scipy.special import logsumexp, softmax
+
+import edgewise as ew
+from edgewise.data.load import load_table
+from edgewise.kernels.structs import aligned
+from edgewise.model.discrete.normaliser import log_normaliser, settle_states
+from edgewise.model.discrete.terms import list_field
+from edgewise.model.model import make_model
+from edgewise.model.spec import Spec
+from edgewise.sampling.normaliser import full_likelihood
+from edgewise.sampling.normaliser.approximation import approximate
+from edgewise.sampling.normaliser.correction import Corrector, expected_statistics
+from edgewise.sampling.normaliser.field_gibbs import LANES, make_simulator, sweep_field
+from edgewise.sampling.normaliser.pool import Point
+from edgewise.sampling.normaliser.recipes import Recipe
+from edgewise.sampling.normaliser.simulation import FieldSimulation
+from edgewise.sampling.run.watch import Watch
+
+ROWS, POOL = 500, 2**16
+RECIPES = {
+    "wide": Recipe(POOL, True, 0.002, 60),
+    "bulk": Recipe(POOL, False, 0.01, 150),
+    "half": Recipe(POOL, False, 0.5, 3000),
+    "states": Recipe(POOL, False, 1.0, 10_000),
+}
+
+
+class Field:
+    """A random one over ordered variables with so many categories, and then a nominal one with three."""
+
+    def __init__(self, categories, strength, rng):
+        frame = pd.DataFrame({f"x{s}": rng.integers(size, size=ROWS) for s, size in enumerate([*categories, 3])})
+        table = load_table(frame, types=dict.fromkeys(frame, "ordinal") | {frame.columns[-1]: "nominal"})
+        self.data = make_model(Spec((table,), ew.Priors()), None).groups[0].data
+        coding = self.coding = self.data.coding
+        self.codes = np.array(list(itertools.product(*map(range, [*categories, 3]))))
+        owners = np.unique(coding.head, return_inverse=True)[1]
+        self.scores = coding.levels[np.arange(len(owners)), self.codes[:, owners]]
+        self.rng, self.between = rng, np.tril(owners[:, None] != owners)
+        self.used = np.arange(coding.levels.shape[1]) < coding.categories[:, None]
+        self.used &= (coding.categories > 1)[:, None]
+        self.centre = self.random_point(0.3, strength)
+
+    def random_point(self, of_thresholds, of_couplings):
+        lower = self.rng.normal(0, of_couplings, self.between.shape) * self.between
+        return Point(self.rng.normal(0, of_thresholds, self.used.shape) * self.used, lower + lower.T)
+
+    def draws(self, count):
+        """Spread about as a posterior from `ROWS` rows would be."""
+        return [self.centre.moved(self.random_point(1.5, 0.5), ROWS**-0.5) for _ in range(count)]
+
+    def energy(self, point):
+        alone = point.thresholds[self.coding.heads, self.codes].sum(axis=1)
+        return alone + np.einsum("is,st,it->i", self.scores, point.coupling, self.scores)
+
+    def products(self, point):
+        return ((self.scores.T * softmax(self.energy(point))) @ self.scores)[self.between]
+
+    def product_sds(self):
+        squares = ((self.scores.T**2 * softmax(self.energy(self.centre))) @ self.scores**2)[self.between]
+        return np.sqrt(squares - self.products(self.centre) ** 2)
+
+    def simulation(self):
+        rows = self.scores.T.astype(np.float32)
+        return FieldSimulation(self.data, rows, np.ones(len(self.scores)), self.rng, Watch())
+
+
+def products_by(states, field, point):
+    return expected_statistics(states, point)[-field.between.size :].reshape(field.between.shape)[field.between]
+
+
+def log_sum(states, point, fresh, keep=True):
+    list_field(states.terms, point.thresholds.copy(), point.coupling.copy())
+    value = log_normaliser(states, fresh)
+    settle_states(states, keep)
+    return value
+
+
+@pytest.mark.parametrize("by_powers", [True, False])
+def test_gibbs_sampling_visits_each_state_as_often_as_it_should(by_powers, rng):
+    field = Field([2, 3, 5], 0.12, rng)
+    simulator = make_simulator(field.coding, field.centre.thresholds, field.centre.coupling, 1)
+    assert simulator.by_powers.tolist() == [1, 1, 1, 0, 0]
+    simulator.by_powers[:] *= by_powers
+    tile, counts = aligned(field.scores[np.zeros(LANES, int)].T.astype(np.float32)), np.zeros((2, 3, 5, 3))
+    for _ in range(1000):
+        sweep_field(simulator, tile, 12)
+        np.add.at(counts, tuple(field.coding.codes_of(tile)), 1)
+    assert stats.chisquare(counts.ravel(), counts.sum() * softmax(field.energy(field.centre))).pvalue > 1e-4
+
+
+def test_couplings_that_would_overflow_still_pick_the_likeliest_category(rng):
+    field = Field([7, 7], 0.0, rng)
+    field.centre.coupling[0, 1] = field.centre.coupling[1, 0] = 30.0
+    tile = aligned(field.scores[-np.ones(LANES, int)].T.astype(np.float32))
+    sweep_field(make_simulator(field.coding, field.centre.thresholds, field.centre.coupling, 1), tile, 5)
+    assert (field.coding.codes_of(tile)[:2] == 6).all()
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
+    field = Field([2, 3, 4, 5, 2, 4], 0.05, rng)
+    simulation, probes = field.simulation(), field.draws(120)
+    sweeps = simulation.mixing_sweeps(field.centre)
+    pool = simulation.pool(field.draws(32), POOL, sweeps)
+    states = approximate(pool, ROWS, RECIPES[recipe], rng)
+    stated = Corrector(simulation, pool, sweeps).correct(states, probes, 0.01)
+    errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
+    errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
+    assert stated.shift < 0.03 and stated.distortion < 0.2
+    assert_within(errors.mean(axis=0), 0, stated.shift)
+    assert 0.4 < np.sqrt(errors.var(axis=0).mean()) / stated.distortion < 1.6
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_a_trial_agrees_with_a_fresh_sum_and_that_with_the_exact_one(recipe, rng):
+    field = Field([2, 3, 4, 5, 2, 4], 0.05, rng)
+    states = approximate(field.simulation().pool(field.draws(32), POOL, 20), ROWS, RECIPES[recipe], rng)
+    first, second, rejected = field.draws(3)
+    at_first = log_sum(states, first, True)
+    log_sum(states, rejected.moved(first, -1), False, keep=False)
+    tried = log_sum(states, second.moved(first, -1), False)
+    assert tried == pytest.approx(log_sum(states, second, True), abs=1e-5)
+    exact = logsumexp(field.energy(second)) - logsumexp(field.energy(first))
+    spread = np.std(field.energy(second) - field.energy(first))
+    assert tried - at_first == pytest.approx(exact, abs=MOST_ERRORS * spread / np.sqrt(RECIPES["states"].states))
+
+
+def skewed_items(rng, rows=400, items=6):
+    """Four-point items that share one cause, and that most people answer with the lowest category."""
+    cause = rng.standard_normal((rows, 1))
+    return pd.DataFrame(np.digitize(cause + rng.standard_normal((rows, items)), [0.5, 1.5, 2.5])).add_prefix("x")
+
+
+def test_skewed_and_strongly_linked_items_have_the_exact_posterior(rng):
+    items = skewed_items(rng)
+    simulated, exact = (
+        ew.fit(items, likelihood="full", normaliser=way, draws=1000, chains=3, seed=1, **bridge.QUIETLY)
+        for way in ("simulated", "exact")
+    )
+    assert_same_posterior(simulated.edges(), exact.edges())
+    assert np.median(simulated.edges().weight_sd / exact.edges().weight_sd) == pytest.approx(1, abs=0.05)
+
+
+def test_a_run_that_its_normalisers_keep_unsettled_begins_again_with_finer_ones(rng, monkeypatch):
+    warm_up = full_likelihood._warm_up
+
+    def shifted_at_first(chain, start, window, chains, effort, watch):
+        checks, states = warm_up(chain, start, window, chains, effort, watch), chain.state.model.groups[0].field.states
+        errors = np.tril(chain.state.rng.normal(0, 0.005, states.pair_offset.shape), -1)
+        states.pair_offset[:] += (errors + errors.T) * (effort == 0)
+        return checks
+
+    monkeypatch.setattr(full_likelihood, "_warm_up", shifted_at_first)
+    items, options = skewed_items(rng), {"normaliser": "simulated", "seed": 1, **bridge.QUIETLY}
+    fixed, adaptive = ew.fit(items, draws=3000, **options), ew.fit(items, **options)
+    assert "more draws cannot mend: fit again without fixing the number of draws" in fixed.problems[0]
+    assert adaptive.diagnostics().effort.eq(1).all() and adaptive.likelihood == "full" and not adaptive.problems
