@@ -19,6 +19,7 @@ from edgewise.model.model import make_model
 from edgewise.model.spec import Spec
 from edgewise.sampling.normaliser import full_likelihood
 from edgewise.sampling.normaliser.approximation import approximate
+from edgewise.sampling.normaliser.checks import MOST_DISTORTION
 from edgewise.sampling.normaliser.correction import Corrector, expected_statistics
 from edgewise.sampling.normaliser.field_gibbs import LANES, make_simulator, sweep_field
 from edgewise.sampling.normaliser.pool import Point
@@ -117,9 +118,10 @@ def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
     stated = Corrector(simulation, pool, sweeps).correct(states, probes, 0.01)
     errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
     errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
-    assert stated.shift < 0.03 and stated.distortion < 0.2
+    assert stated.shift < 0.01 + 1.5 * MOST_DISTORTION / np.sqrt(len(probes))
     assert_within(errors.mean(axis=0), 0, stated.shift)
-    assert 0.4 < np.sqrt(errors.var(axis=0).mean()) / stated.distortion < 1.6
+    # The runs' noise, of variance 0.01² × 120, is measured to about a tenth and taken off the distortion's square.
+    assert errors.var(axis=0).mean() == pytest.approx(stated.distortion**2, rel=0.6, abs=0.002)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

@@ -9,6 +9,8 @@ from oracles.references import by_pair
 from oracles.simulation import planted, simulate
 
 import edgewise as ew
+from edgewise.sampling.moves import gappy_columns
+from edgewise.sampling.run.revival import revive
 
 SCALES = ["selfLR", "ClinLR", "DoleLR", "PID"]
 KINDS = {
@@ -83,3 +85,15 @@ def test_a_random_graph_is_one_block(rng):
     assert clusters.partition.eq(1).all()
     assert clusters.blocks.idxmax() == 1
     assert clusters.bayes_factor < 1
+
+
+def test_integrating_a_gappy_column_out_leaves_the_posterior_as_it_is(anes, rng, monkeypatch):
+    data = anes.iloc[::5][["age", "selfLR", "income", "educ", "vote", "logpopul"]]
+    data = data.assign(
+        age=data.age.mask(rng.random(len(data)) < 0.15 + 0.4 * data.vote), logpopul=data.logpopul.clip(lower=3.0)
+    )
+    options = {"types": {"selfLR": "nominal"}, "draws": 2000}
+    integrated = fit(data, **options)
+    assert [own.column for own in revive(integrated.run, integrated.run.chains[0]).state.collapsed] == [0, 2]
+    monkeypatch.setattr(gappy_columns, "MOST_COLUMNS", 0)
+    assert_same_posterior(integrated.edges(), fit(data, seed=2, **options).edges())

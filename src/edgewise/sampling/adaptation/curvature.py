@@ -13,6 +13,7 @@ from edgewise.model.gradient import gradient
 from edgewise.model.layout import DIAGONAL, GATED, MEAN, SHARED
 from edgewise.model.model import Model, assign, assign_all, in_precision
 from edgewise.sampling.adaptation.guide import LARGEST_CORE, Guide, follow_graph, prior_curvature, slot_curvature
+from edgewise.sampling.moves.gappy_columns import gappy_columns
 from edgewise.sampling.moves.switches import switch_numbers
 
 MOST_CORE_EDGES = 300  # twice as many under the full likelihood, whose slopes cost less
@@ -66,6 +67,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
 
     inflation = np.diag(curvature) * np.diag(np.linalg.inv(curvature))
     stays = inflation > np.where(layout.kind[core] >= SHARED, LEAST_INFLATION, 1.1)
+    stays |= np.isin(layout.second[core] - layout.p, gappy_columns(model))
     switches = switch_numbers(layout)[core]
     stays |= (switches >= 0) & np.isin(switches, switches[stays])  # the slots of one indicator stay together
     guide.core, guide.curvature = core[stays], curvature[np.ix_(stays, stays)]

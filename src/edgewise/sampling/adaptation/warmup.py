@@ -8,14 +8,14 @@ import numpy as np
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.layout import Layout
 from edgewise.model.model import Model
+from edgewise.sampling.adaptation.candidates import set_candidates, set_effort
 from edgewise.sampling.adaptation.curvature import fit_guide
 from edgewise.sampling.graph_prior.blocks import scatter_blocks
-from edgewise.sampling.moves.collapsed_moves import set_candidates, set_effort
 from edgewise.sampling.moves.nuts import MAX_DEPTH
 from edgewise.sampling.moves.swaps import set_contested
 from edgewise.sampling.run.chain import Chain, Watch
 from edgewise.sampling.run.draws import Draws
-from edgewise.sampling.run.iteration import State
+from edgewise.sampling.run.iteration import State, show_imputed_scores
 
 WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
@@ -33,7 +33,7 @@ class Window(NamedTuple):
 def warm_up(chain: Chain, iterations: int, watch: Watch, windows: tuple[float, ...] = WINDOWS, kept: int = 0) -> Window:
     """Returns its last window, with `kept` of the draws."""
     model, lengths = chain.state.model, [math.ceil(share * iterations) for share in windows]
-    inclusion = 1.0 * (np.arange(len(model.parameters)) < model.layout.first_switched)
+    inclusion = (np.arange(len(model.parameters)) < model.layout.first_switched).astype(float)
     held = Window(model.parameters.copy(), inclusion, np.zeros((0, 0)))._asdict()
     watch.begin("tuning", sum(lengths))
     for index in watch.resumable("windows", len(windows), chain, held):
@@ -60,8 +60,10 @@ def run_window(
     if not isinstance(state, State):
         return chain.run(length, watch)
     layout = state.model.layout
+    show_imputed_scores(state.model)
     fit_guide(state.guide, state.model, centre, inclusion, watch)
-    set_candidates(state.collapsed, state.guide, state.model, centre, inclusion)
+    for collapsed in state.collapsed:
+        set_candidates(collapsed, state.guide, state.model, state.graph_prior, centre, inclusion)
     set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
@@ -69,7 +71,8 @@ def run_window(
     state.tuning = False
     if length:
         shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
-        set_effort(state.collapsed, state.flips.accepted / length, shares)
+        for collapsed in state.collapsed:
+            set_effort(collapsed, state.flips.accepted / length, shares)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
         state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)

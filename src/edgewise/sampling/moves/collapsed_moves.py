@@ -7,7 +7,8 @@ The slots that are nearly always active, the followers, are integrated out once,
 square of the undecided edges that are present, and the followers move once for each trial.
 
 The guide's slopes depend on what these moves hold still: imputed cells, Θ, and the slots outside its core. Where the
-moves matter, those slopes are measured anew in each iteration.
+moves matter, those slopes are measured anew in each iteration. With gappy columns, each has a guide of its own, and
+they take turns to have their redrawn cells integrated out.
 """
 
 import math
@@ -23,9 +24,11 @@ from edgewise.model.density import change, evaluate, flip, settle, trial
 from edgewise.model.gradient import gradient
 from edgewise.model.layout import GATED, pair_ends
 from edgewise.model.model import Model, assign, is_active
-from edgewise.sampling.adaptation.guide import Guide, follow_graph, make_guide, prior_curvature, probe
+from edgewise.sampling.adaptation.guide import Guide, make_guide, probe
 from edgewise.sampling.graph_prior.odds import GraphPrior, is_free
-from edgewise.sampling.moves.switches import draw_turn, slab_at_zero, switch_length, switch_numbers, switch_odds
+from edgewise.sampling.moves.gappy_columns import integration_gain
+from edgewise.sampling.moves.imputation import impute_column
+from edgewise.sampling.moves.switches import draw_turn, slab_at_zero, switch_length, switch_odds
 
 # These affect only speed.
 MOST_TRIALS, MOST_TRIES = 18, 6  # in an iteration: of the model, and on the guide of an edge at even odds
@@ -33,7 +36,6 @@ TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move
 LEAST_MEASURED = 0.3  # the effort from which the slopes are worth measuring
 FOCUS = 60
 EVEN_SHARE = 1 + FOCUS // 4  # an edge at even odds is tried this many times as often as a settled one
-SURE = 0.998  # the inclusion of an edge whose slots are followers
 
 
 class Collapsed(Struct):
@@ -48,6 +50,8 @@ class Collapsed(Struct):
     slots: Indices  # that core, and then the followers
     centre: Vector  # of those
     fixed_linear: Vector  # the guide's linear term, less the likelihood's slopes at the centre
+    column: int  # the gappy one, or −1
+    work: Matrix
     slopes: Vector
     position: Vector
     shifts: Vector  # of the followers
@@ -55,11 +59,13 @@ class Collapsed(Struct):
     kept: ActiveSet
 
 
-def make_collapsed(guide: Guide) -> Collapsed:
+def make_collapsed(guide: Guide, model: Model, column: int) -> Collapsed:
     capacity = len(guide.active.members)
     return Collapsed(
         guide=make_guide(capacity),
         regression=np.zeros((0, 0)),
+        column=column,
+        work=np.zeros((2, model.layout.p + 1)),
         kept=make_active_set(capacity),
         **{name: np.zeros(0, np.int64) for name in ("followers", "candidates", "slots")},
         **{name: np.zeros(0) for name in ("centre", "fixed_linear")},
@@ -67,45 +73,18 @@ def make_collapsed(guide: Guide) -> Collapsed:
     )
 
 
-def set_candidates(state: Collapsed, guide: Guide, model: Model, centre: Vector, inclusion: Vector) -> None:
-    """A trial can take only so many flips, which are best spent on the edges that are least decided."""
-    numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
-    switches, follows = numbers[guide.core], own > SURE
-    flips = ~follows & (switches >= 0) & ~np.isin(switches, np.delete(numbers, guide.core))  # wholly in the core
-    links = curvature[np.ix_(follows, flips)]
-    state.followers = guide.core[follows]
-    state.regression = np.ascontiguousarray(-np.linalg.solve(curvature[np.ix_(follows, follows)], links).T)
-    state.guide.core, state.guide.curvature = (
-        guide.core[flips],
-        curvature[np.ix_(flips, flips)] + state.regression @ links,
-    )
-    state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
-    follow_graph(state.guide, model, True)
-    state.slots = np.append(state.guide.core, state.followers)
-    state.centre = centre[state.slots]
-    slabs = np.array([prior_curvature(model, slot) for slot in state.slots]) * state.centre
-    of_core, of_followers = np.split(slabs, [flips.sum()])
-    state.fixed_linear = state.guide.curvature @ centre[state.guide.core] - of_core - state.regression @ of_followers
-    firsts = np.unique(switches[flips], return_index=True)[1]
-    state.candidates = firsts.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int)[flips][firsts])
-
-
-def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
-    """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
-    mobility = flips / (2 * np.sum(inclusion * (1 - inclusion)) + 1e-9)
-    state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
-
-
 @merged
 def measure_slopes(state: Collapsed, model: Model) -> bool:
     """Renew the guide's linear term, at a point that the moves cannot change. False if they must be left out."""
     guide, active, slots, count = state.guide, state.guide.active, state.slots, len(state.guide.core)
-    if state.effort < LEAST_MEASURED or count == 0:
+    if count == 0 or (state.effort < LEAST_MEASURED and state.column < 0):
         return True
     for i, slot in enumerate(slots):
         state.position[i] = model.parameters[slot]
         assign(model, slot, state.centre[i])
     value = gradient(model, slots, state.slopes, False)
+    if state.column >= 0:
+        integration_gain(model, state.column, slots, state.slopes, state.work)
     for i, slot in enumerate(slots):
         assign(model, slot, state.position[i])
     evaluate(model)
@@ -123,6 +102,7 @@ def measure_slopes(state: Collapsed, model: Model) -> bool:
 @merged
 def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: bool, rng: Generator) -> None:
     guide, candidates = state.guide, state.candidates
+    kept_gain, has_moved = _gain(state, model), False
     most_steps = state.effort * MOST_TRIES * len(candidates) / EVEN_SHARE
     for _ in range(math.ceil(min(state.effort * MOST_TRIALS, most_steps / state.length))):
         copy_active_set(state.kept, guide.active)
@@ -137,14 +117,27 @@ def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: b
         if foreseen == 0:
             continue
         _apply_to_model(state, model)
-        acceptance = math.exp(min(trial(model) - foreseen, 0.0))
+        gain = _gain(state, model)
+        acceptance = math.exp(min(trial(model) + gain - kept_gain - foreseen, 0.0))
         accepted = rng.random() < acceptance
         settle(model, accepted)
-        if not accepted:
+        if accepted:
+            kept_gain, has_moved = gain, True
+        else:
             copy_active_set(guide.active, state.kept)
         if tuning:
             state.length *= math.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
             state.length = max(min(state.length, most_steps), 2.0)
+    if has_moved and state.column >= 0:
+        impute_column(model.groups[0].network, model.groups[0].data, state.column, rng)
+        evaluate(model)
+
+
+@kernel
+def _gain(state: Collapsed, model: Model) -> float:
+    return (
+        integration_gain(model, state.column, state.slots[:0], state.slopes, state.work) if state.column >= 0 else 0.0
+    )
 
 
 @kernel

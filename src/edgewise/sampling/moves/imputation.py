@@ -21,19 +21,34 @@ def impute(network: Network, data: Data, rng: Generator) -> None:
         row, s = data.missing[cell, 0], data.missing[cell, 1]
         if s < p:
             _redraw_discrete(network, data, row, s, rng)
-            continue
-        x, y, j, rest = data.x[row], data.y[row], s - p, 0.0
-        for t in range(p + 1):
-            rest += 2 * network.cross[t, j] * x[t]
-        root = math.sqrt(network.precision[j, j])
-        mean = y[j] + (rest - dot(network.precision[j], y)) / network.precision[j, j]
-        lower, upper = (data.bounds[cell, 0] - mean) * root, (data.bounds[cell, 1] - mean) * root
-        step = mean + truncated_normal(lower, upper, rng) / root - y[j]
-        for t in range(p + 1):
-            data.xy[t, j] += data.weights[row] * step * x[t]
-        _shift(data.yy, y, j, step, data.weights[row])
+        else:
+            _redraw_continuous(network, data, cell, rng)
     _symmetrise(data.xx)
     _symmetrise(data.yy)
+
+
+@kernel
+def impute_column(network: Network, data: Data, j: int, rng: Generator) -> None:
+    """Those of one continuous column alone."""
+    for cell in range(len(data.missing)):
+        if data.missing[cell, 1] == len(network.coupling) + j:
+            _redraw_continuous(network, data, cell, rng)
+    _symmetrise(data.yy)
+
+
+@kernel
+def _redraw_continuous(network: Network, data: Data, cell: int, rng: Generator) -> None:
+    row, p = data.missing[cell, 0], len(network.coupling)
+    x, y, j, rest = data.x[row], data.y[row], data.missing[cell, 1] - p, 0.0
+    for t in range(p + 1):
+        rest += 2 * network.cross[t, j] * x[t]
+    root = math.sqrt(network.precision[j, j])
+    mean = y[j] + (rest - dot(network.precision[j], y)) / network.precision[j, j]
+    lower, upper = (data.bounds[cell, 0] - mean) * root, (data.bounds[cell, 1] - mean) * root
+    step = mean + truncated_normal(lower, upper, rng) / root - y[j]
+    for t in range(p + 1):
+        data.xy[t, j] += data.weights[row] * step * x[t]
+    _shift(data.yy, y, j, step, data.weights[row])
 
 
 @kernel

@@ -82,7 +82,7 @@ def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool) -> None:
     bulk.covariance = aligned(symmetric.astype(np.float32))
     bulk.pulls, bulk.steps = aligned(np.zeros((2, whole_lines(size)))), np.zeros(size)
     bulk.commonest[:] = [own.argmax() for own in np.split(bulk.means, bulk.first_category[1:])[:-1]]
-    bulk.level, bulk.size = np.log(parts @ pool.weights), 1 / pool.size
+    bulk.level, bulk.size = float(np.log(parts @ pool.weights)), 1 / pool.size
 
     # So far its parameters count from the centre. From zero, an absent edge costs nothing.
     list_field(states.terms, -pool.centre.thresholds, -pool.centre.coupling)

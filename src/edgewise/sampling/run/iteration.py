@@ -16,6 +16,7 @@ from edgewise.sampling.graph_prior.odds import FIXED_COUNT, GraphPrior, update_g
 from edgewise.sampling.moves.collapsed_moves import Collapsed, collapsed_moves, make_collapsed, measure_slopes
 from edgewise.sampling.moves.dynamics import Dynamics, make_dynamics, write_position
 from edgewise.sampling.moves.edge_moves import Flips, edge_sweep, make_flips
+from edgewise.sampling.moves.gappy_columns import gappy_columns
 from edgewise.sampling.moves.imputation import draw_means, impute
 from edgewise.sampling.moves.metropolis import Metropolis, make_metropolis, metropolis_sweep
 from edgewise.sampling.moves.nuts import POSITION, PUSH, Nuts, make_nuts, nuts_step, tune_step_size
@@ -61,7 +62,8 @@ class State(Struct):
     nuts: Nuts
     metropolis: Metropolis
     flips: Flips
-    collapsed: Collapsed
+    collapsed: tuple[Collapsed, ...]  # which take turns
+    turns: int
     swaps: Swaps
     regrouping: Regrouping
     tuning: bool = False
@@ -74,6 +76,7 @@ def make_state(
     slots = len(model.parameters)
     guide = make_guide(slots)
     flips = make_flips(model, guide)
+    collapsed = tuple(make_collapsed(guide, model, column) for column in gappy_columns(model) or [-1])
     return State(
         model=model,
         graph_prior=graph_prior,
@@ -86,7 +89,8 @@ def make_state(
         nuts=make_nuts(slots),
         metropolis=make_metropolis(slots),
         flips=flips,
-        collapsed=make_collapsed(guide),
+        collapsed=collapsed,
+        turns=len(collapsed),
         swaps=make_swaps(len(record.masses)),
         regrouping=make_regrouping(flips),
     )
@@ -98,7 +102,7 @@ def advance(state: State, iterations: int) -> None:
     model, record, rng = state.model, state.record, state.rng
     while record.count < iterations and has_room(record):
         statistics = record.statistics[record.count]
-        _show_imputed_scores(model)
+        show_imputed_scores(model)
         follow_graph(state.guide, model, state.iterations % REBUILD_EVERY == 0)
         if state.use_nuts:
             nuts = state.nuts
@@ -117,9 +121,10 @@ def advance(state: State, iterations: int) -> None:
         _tally_weights(state)
 
         if state.graph_prior.kind != FIXED_COUNT:
-            follow_graph(state.collapsed.guide, model, state.iterations % REBUILD_EVERY == 0)
-            if measure_slopes(state.collapsed, model):
-                collapsed_moves(state.collapsed, model, state.graph_prior, state.tuning != 0, rng)
+            collapsed = state.collapsed[state.iterations % state.turns]
+            follow_graph(collapsed.guide, model, state.iterations % REBUILD_EVERY < state.turns)
+            if measure_slopes(collapsed, model):
+                collapsed_moves(collapsed, model, state.graph_prior, state.tuning != 0, rng)
         start_screening(model)
         if model.layout.partitioned:
             regrouping_sweep(state.regrouping, state.graph_prior, record, rng)
@@ -163,7 +168,7 @@ def impute_groups(model: Model, rng: Generator) -> None:
 
 
 @kernel
-def _show_imputed_scores(model: Model) -> None:
+def show_imputed_scores(model: Model) -> None:
     """Copy imputed discrete cells to the pseudolikelihood's rows."""
     for index in range(model.layout.groups):
         data, field = model.groups[index].data, model.groups[index].field

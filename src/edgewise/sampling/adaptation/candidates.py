@@ -1,0 +1,67 @@
+"""Preparing the collapsed moves after a window of warm-up: which edges they try, and how hard."""
+
+from contextlib import suppress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.kernels.structs import Vector
+from edgewise.model.layout import GATED
+from edgewise.model.model import Model
+from edgewise.sampling.adaptation.guide import Guide, follow_graph, prior_curvature
+from edgewise.sampling.graph_prior.odds import GraphPrior
+from edgewise.sampling.moves.collapsed_moves import FOCUS, Collapsed
+from edgewise.sampling.moves.gappy_columns import lost_curvature
+from edgewise.sampling.moves.switches import switch_numbers
+
+# These affect only speed.
+SURE = 0.998  # the inclusion of an edge whose slots are followers
+DOUBT = 0.1  # the least that is allowed to an edge that may stick
+
+
+def set_candidates(
+    state: Collapsed, guide: Guide, model: Model, prior: GraphPrior, centre: Vector, inclusion: Vector
+) -> None:
+    """A trial can take only so many flips, which are best spent on the edges that are least decided."""
+    numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
+    own = np.where(_may_stick(state, model, prior)[guide.core], np.clip(own, DOUBT, 1 - DOUBT), own)
+    if state.column >= 0:
+        left = curvature - 0.98 * lost_curvature(model, state.column, guide.core, centre)
+        with suppress(np.linalg.LinAlgError):
+            np.linalg.cholesky(left)
+            curvature = left
+    switches, follows = numbers[guide.core], own > SURE
+    flips = ~follows & (switches >= 0) & ~np.isin(switches, np.delete(numbers, guide.core))  # wholly in the core
+    links = curvature[np.ix_(follows, flips)]
+    state.followers = guide.core[follows]
+    state.regression = np.ascontiguousarray(-np.linalg.solve(curvature[np.ix_(follows, follows)], links).T)
+    state.guide.core, state.guide.curvature = (
+        guide.core[flips],
+        curvature[np.ix_(flips, flips)] + state.regression @ links,
+    )
+    state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
+    follow_graph(state.guide, model, True)
+    state.slots = np.append(state.guide.core, state.followers)
+    state.centre = centre[state.slots]
+    slabs = np.array([prior_curvature(model, slot) for slot in state.slots.tolist()]) * state.centre
+    of_core, of_followers = np.split(slabs, [flips.sum()])
+    state.fixed_linear = state.guide.curvature @ centre[state.guide.core] - of_core - state.regression @ of_followers
+    firsts = np.unique(switches[flips], return_index=True)[1]
+    state.candidates = firsts.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int)[flips][firsts])
+
+
+def _may_stick(state: Collapsed, model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
+    """The slots of a block or of the gappy column, which a short warm-up may never have seen flip."""
+    layout = model.layout
+    if layout.partitioned:
+        return np.zeros(len(layout.kind), bool)
+    odds = prior.odds[layout.variable[layout.first], layout.variable[layout.second]]
+    in_block = np.append(np.zeros(layout.first_gated, bool), (layout.lengths > 1).repeat(layout.lengths))
+    in_column = (state.column >= 0) & (layout.second == layout.p + state.column)
+    return (layout.kind == GATED) & (odds > 0) & (odds < np.inf) & (in_block | in_column)
+
+
+def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
+    """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
+    mobility = flips / (2 * np.sum(inclusion * (1 - inclusion)) + 1e-9)
+    state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
