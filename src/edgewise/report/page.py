@@ -114,7 +114,6 @@ def _render(
         fragile=int(pairs.fragile.sum()),
         strongest=list(zip(view.pair_labels(firm, 60), firm.standardized, firm.signed, strict=True)),
         problems=problems,
-        unsettled=any(problem not in run.spec.tables[0].warnings for problem in problems),
         dispersion=" ".join(describe_dispersion(run.spec)),
         reasons={reason: view.pair_labels(pairs[pairs.reason == reason], 60) for reason in view.marks},
         caveat=LIKELIHOOD_CAVEATS.get(run.likelihood) if run.spec.layout.p > 1 else None,
