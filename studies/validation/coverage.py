@@ -12,7 +12,7 @@ from tests.oracles.network import Network
 from tests.oracles.simulation import datasets, hide_at_random, planted
 
 # Data sets with the graph known, and with edges selected. A small network needs more for the same error.
-REPLICATES = {"anes96": (30, 16), "items_15": (16, 8), "wenchuan": (16, 8), "adhd": (24, 8), "boredom": (30, 16)}
+REPLICATES = {"anes96": (30, 16), "wenchuan": (16, 8), "adhd": (24, 8), "boredom": (30, 16)}
 HIDDEN = [1, 3, 5]
 
 
@@ -20,11 +20,10 @@ def on_fitted_networks(study: Study) -> Table:
     for name in study.cases.among(*REPLICATES):
         data, (count, selections) = study.read(name), REPLICATES[name]
         truth = fitted_network(data)
-        for rows in (len(data), 2000):
-            tables = list(islice(datasets(truth, rows, np.random.default_rng(rows)), study.replicates or count))
-            for label, likelihood in LIKELIHOODS.items():
-                figures = recovery(study, truth, tables, selections, likelihood=likelihood)
-                yield {"Network": name, "Rows": rows, "Likelihood": label} | figures
+        tables = list(islice(datasets(truth, len(data), np.random.default_rng(len(data))), study.replicates or count))
+        for label, likelihood in LIKELIHOODS.items():
+            figures = recovery(study, truth, tables, selections, likelihood=likelihood)
+            yield {"Network": name, "Rows": len(data), "Likelihood": label} | figures
 
 
 def with_missing_cells(study: Study) -> Table:

@@ -88,6 +88,14 @@ def test_without_data_a_transformed_column_is_still_predicted(wine, path):
     assert ew.load(path).simulate(500, seed=1).hue.max() == 1
 
 
+def test_each_reason_comes_back_as_itself(rng, path):
+    rows = pd.DataFrame(rng.normal(size=(600, 3)), columns=["x", "y", "follow_up"]).assign(asked=np.arange(600) % 2)
+    rows = rows.assign(y=rows.y + rows.x.abs() * 2, follow_up=rows.follow_up.where(rows.asked == 1))
+    fit = ew.fit(rows, draws=50, chains=1, seed=1)
+    fit.save(path)
+    np.testing.assert_array_equal(ew.load(path).run.spec.tables[0].blind_spots, [2, 0, 0, 0, 0, 1])
+
+
 def test_xarray_shows_the_file_by_name(fit, path):
     fit.save(path)
     edge = fit.edges().iloc[3]

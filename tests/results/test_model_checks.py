@@ -4,7 +4,7 @@ import pytest
 from small_networks import FITTED_TYPES, QUICK, mixed_fit, mixed_rows
 
 import edgewise as ew
-from edgewise.results import budget
+from edgewise.results.predictive import checks
 
 
 def flagged(table, *columns):
@@ -43,7 +43,7 @@ def test_a_missing_edge_shows_in_the_correlations():
 
 
 def test_many_rows_are_sampled(monkeypatch):
-    monkeypatch.setattr(budget, "MOST_ROWS", 300)
+    monkeypatch.setattr(checks, "MOST_ROWS", 300)
     check = mixed_fit().check(20)
     assert (check.rows, check.replicates) == (300, 20)
 

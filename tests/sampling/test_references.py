@@ -23,7 +23,8 @@ def floored(errors):
 )
 def test_the_posterior_of_bgms_is_matched(anes, wine, name, sampler):
     data, types = bgms_cases(anes, wine)[name]
-    fitted = ew.fit(data, types=types, sampler=sampler, draws=2000, seed=1, **AS_BGMS, **QUIETLY)
+    draws = 9000 if sampler == "metropolis" else 2000
+    fitted = ew.fit(data, types=types, sampler=sampler, draws=draws, seed=1, **AS_BGMS, **QUIETLY)
     edges, reference = beside(fitted.edges(), f"bgms/{name}")
     assert_within(
         edges.inclusion, reference.inclusion, np.hypot(inclusion_error(edges), floored(reference.inclusion_mcse))

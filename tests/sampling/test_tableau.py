@@ -54,7 +54,7 @@ def test_it_agrees_with_the_sampler_that_weighs_one_edge_at_a_time(monkeypatch):
     wine, run = pd.read_csv(WINE), {"draws": 2000, "seed": 1, **bridge.QUIETLY}
     edges = ew.fit(wine, **run).edges()
     monkeypatch.setattr(chains, "suits_tableau", lambda spec: False)
-    assert_same_posterior(edges, ew.fit(wine, **run).edges(), HIERARCHICAL_BIAS)
+    assert_same_posterior(edges, ew.fit(wine, **run | {"draws": 8000}).edges(), HIERARCHICAL_BIAS)
 
 
 @pytest.mark.parametrize("probability", [0.03, 0.5])  # the second outgrows the sparse factor in mid-sweep

@@ -93,7 +93,7 @@ class Fit(Sampled):
             level: The probability that each interval holds.
 
         Example:
-            >>> fit.pair("PID", "vote")
+            >>> fit.pair("selfLR", "vote")
         """
         return category_table(self.posterior, first, second, level)
 

@@ -21,6 +21,7 @@ from edgewise.errors import DataError
 MOST_INFERRED_STEPS = 12
 ROWS_FOR_A_CATEGORY = 20  # of a covariate that is taken as nominal
 MOST_INFERRED_LABELS = 20  # of a nominal variable
+FEWEST_ROWS_A_LABEL = 5  # on average, of one that has more
 
 
 def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, NDArray[np.float64]]:
@@ -29,6 +30,7 @@ def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, ND
         raise one_value(column)
     categories: Sequence[Any] | None = None
     if isinstance(kind, Nominal) and not is_fixed(kind) and len(column.distinct) > 2:
+        _refuse_scattered(column)
         categories = category_names(column)
     elif kind is None and _has_no_order(column):
         kind, categories = Nominal(), category_names(column)
@@ -44,6 +46,16 @@ def code_column(column: Column, kind: VariableType | None) -> tuple[Variable, ND
         variable = _commonest_first(variable, code_values(column, variable))
     values = code_values(column, variable)
     return measure(variable, values, kind), values
+
+
+def _refuse_scattered(column: Column) -> None:
+    """Each category costs a weight for every other variable, so this would take long and show nothing."""
+    count, rows = len(column.distinct), np.count_nonzero(~np.isnan(column.values))
+    if count > max(MOST_INFERRED_LABELS, rows / FEWEST_ROWS_A_LABEL):
+        raise DataError(
+            f"Column {column.name!r} is given as nominal, but has {count:,} different values in {rows:,} rows, too "
+            f"few rows for each. Join them into fewer categories, or pass {to_exclude(column.name)}."
+        )
 
 
 def as_covariate(

@@ -79,7 +79,7 @@ def read_group(source: Any) -> Group:
     for name, array in arrays.items():
         if array.dtype.kind == "S":
             array = np.strings.decode(array.view(f"S{array.shape[1]}")[:, 0], "utf-8", "surrogatepass")
-        group.put(name, (), array.view(bool) if array.dtype == np.int8 else array, "")
+        group.put(name, (), array.view(bool) if "dtype" in variables[name].attrs else array, "")
     return group
 
 
