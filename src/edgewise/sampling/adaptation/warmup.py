@@ -54,16 +54,23 @@ def spread_draws(draws: Draws, model: Model, count: int) -> Matrix:
 
 
 def run_window(
-    chain: Chain, centre: Vector, inclusion: Vector, length: int, watch: Watch, depth: int = MAX_DEPTH
+    chain: Chain,
+    centre: Vector,
+    inclusion: Vector,
+    length: int,
+    watch: Watch,
+    depth: int = MAX_DEPTH,
+    refit: bool = True,
 ) -> Draws:
     state = chain.state
     if not isinstance(state, State):
         return chain.run(length, watch)
     layout = state.model.layout
-    show_imputed_scores(state.model)
-    fit_guide(state.guide, state.model, centre, inclusion, watch)
-    for collapsed in state.collapsed:
-        set_candidates(collapsed, state.guide, state.model, state.graph_prior, centre, inclusion)
+    if refit:
+        show_imputed_scores(state.model)
+        fit_guide(state.guide, state.model, centre, inclusion, watch)
+        for collapsed in state.collapsed:
+            set_candidates(collapsed, state.guide, state.model, state.graph_prior, centre, inclusion)
     set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0

@@ -30,6 +30,7 @@ from edgewise.sampling.run.watch import Watch
 # These affect only the time, and how often the search fails.
 PILOT_WINDOWS = (0.15, 0.25, 0.6)
 MOST_STEPS = 16
+GUIDED_STEPS = (0, 1, 4, 9)  # that fit the guide anew
 FIRST_SWEEPS = 8
 DRAWS, POOL = 16, 2**14  # in each step
 LONGEST_STEP = 0.5  # as `Pool.distance`
@@ -63,7 +64,7 @@ def find_start(chain: Chain, pilot: Chain, iterations: int, watch: Watch) -> Sta
         if held["settled"]:
             break
         watch.begin(f"centring the simulation, step {step + 1}")
-        _step(chain, simulations, min(FIRST_SWEEPS * 2**step, MOST_SWEEPS), held, watch)
+        _step(chain, simulations, step, held, watch)
     if not held["mixed"]:
         raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
     if not held["settled"]:
@@ -71,9 +72,9 @@ def find_start(chain: Chain, pilot: Chain, iterations: int, watch: Watch) -> Sta
     return Start(chain.snapshot(), held["centre"], held["inclusion"], rows, held["parameters"].tolist())
 
 
-def _step(chain: Chain, simulations: list[FieldSimulation], most: int, held: dict[str, Any], watch: Watch) -> None:
-    """Simulate for at `most` so many sweeps, and move towards the posterior under the normaliser that this gives."""
-    model, pools, mixed = chain.state.model, [], True
+def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dict[str, Any], watch: Watch) -> None:
+    """Simulate at the points that are held, and move towards the posterior under the normaliser that this gives."""
+    model, pools, mixed, most = chain.state.model, [], True, min(FIRST_SWEEPS * 2**step, MOST_SWEEPS)
     for index, (group, simulation) in enumerate(zip(model.groups, simulations, strict=True)):
         points = list(map(Point, held["thresholds"][index], held["couplings"][index]))
         sweeps = simulation.mixing_sweeps(Point.mean(points), min(2 * most, MOST_SWEEPS))
@@ -85,7 +86,7 @@ def _step(chain: Chain, simulations: list[FieldSimulation], most: int, held: dic
             tolerance = max(0.2, np.sqrt(group.data.rows) / 1000)
             Corrector(simulation, pools[-1], sweeps).correct(group.field.states, points, tolerance)
     set_floors(model)
-    draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH)
+    draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH, step in GUIDED_STEPS)
     held["centre"], held["inclusion"] = summarise_window(chain, draws)
     by_group, settled, counts = field_points(model, spread_draws(draws, model, DRAWS)), mixed, []
     for index, pool in enumerate(pools):
@@ -93,7 +94,7 @@ def _step(chain: Chain, simulations: list[FieldSimulation], most: int, held: dic
         distance = pool.distance(mean)
         spread = np.mean([pool.distance(point.moved(pool.centre.moved(mean, -1), 1)) for point in by_group[index][::4]])
         counts.append(model.groups[index].data.rows * spread)
-        settled &= distance < 0.5 * pool.mean_leverage + 0.01
+        settled &= distance < 0.9 * spread + 0.01
         back = 1 - min(np.sqrt(LONGEST_STEP / distance), 1)
         by_group[index] = [point.moved(pool.centre.moved(mean, -1), back) for point in by_group[index]]
     held.update(_as_arrays(by_group), mixed=bool(mixed), settled=bool(settled), parameters=np.array(counts))

@@ -32,8 +32,8 @@ class Checks:
 
     @property
     def error(self) -> float:
-        """The shift that would err as much as both do. Chains with samples of their own bear out the sixth."""
-        return math.hypot(self.shift, self.distortion / max(6, math.sqrt(self.parameters) / 2))
+        """The shift that would err as much as both do. Chains with normalisers of their own bear out the divisor."""
+        return math.hypot(self.shift, self.distortion / max(6, math.sqrt(self.parameters)))
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from edgewise.sampling.normaliser.field_gibbs import LANES
 from edgewise.sampling.normaliser.pool import Point, Pool, energies, is_category
 from edgewise.sampling.normaliser.simulation import FieldSimulation, Tally
 
-MOST_UPDATES = 1e9  # of single variables in one correction
+MOST_UPDATES = 5e8  # of single variables in one correction
+MOST_BURN_IN_UPDATES, LEAST_BURN_IN = 2e8, 16  # in a large field, few of all directions take more sweeps than that
 MOST_WATCHED_PAIRS, STANDARDISING_STATES = 200, 2**14
 CANDIDATES = 4 * LANES  # from the pool, of which a run starts at those that suit its draw
 LEFT_BY_CONTROL = 0.08  # a first guess at the share of a run's variance; it affects only speed
@@ -50,9 +51,10 @@ class Corrector:
         tiles = [self._starting_tile(point) for point in points]
         most_sweeps = max(MOST_UPDATES / (len(points) * LANES * len(states.scores)), 1)
         sweeps = min(LEFT_BY_CONTROL * self.simulation.data.rows / tolerance**2 / (count * LANES) + 1, most_sweeps)
+        first_burn_in = min(self.burn_in, max(int(most_sweeps * MOST_BURN_IN_UPDATES / MOST_UPDATES), LEAST_BURN_IN))
         done, sums = 0, np.zeros(1)
         while sweeps >= 1:
-            sweeps, burn_in = math.ceil(sweeps), 0 if done else self.burn_in
+            sweeps, burn_in = math.ceil(sweeps), 0 if done else first_burn_in
             tallies = [self.simulation.tally(*run, burn_in, sweeps) for run in zip(points, tiles, strict=True)]
             sums, done = sums + sweeps * self._errors(states, points, tallies, sweeps), done + sweeps
             plain, chance = sums / done

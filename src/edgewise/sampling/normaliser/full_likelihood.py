@@ -20,7 +20,8 @@ from edgewise.sampling.run.watch import Watch
 
 # These affect the error, which is measured and reported.
 POOL_DRAWS = 32
-FEWEST_PROBES, MOST_PROBES = 96, 400  # the draws at which the normaliser is corrected
+FEWEST_PROBES, MOST_PROBES = 128, 400  # the draws at which the normaliser is corrected
+PROBE_MARGIN = 2.5  # since they are correlated, and the distortion is larger at them than at the pool's own draws
 POOLED_SHIFT = 0.009  # sought of all chains together, in posterior SDs: at most 0.009 in an inclusion probability
 LEAST_SHIFT = 0.0125  # that is sought of one chain
 ROUGH_SHIFT = 0.05  # before tuning
@@ -83,7 +84,7 @@ def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, 
         for builder, points in zip(builders, field_points(model, spread_draws(draws, model, POOL_DRAWS)), strict=True):
             builder.build(points)
         set_floors(model)
-        wanted = (max(builder.distortion for builder in builders) / tolerance) ** 2
+        wanted = PROBE_MARGIN * (max(builder.distortion for builder in builders) / tolerance) ** 2
         probes = int(np.clip(wanted, FEWEST_PROBES, MOST_PROBES * 2**effort))
         watch.begin("tuning", probes)
         draws = run_window(chain, centre, inclusion, probes, watch)
