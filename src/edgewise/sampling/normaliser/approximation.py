@@ -65,7 +65,7 @@ def _thinned(pool: Pool, apart: Indices, count: float, rarity: Vector, rng: Gene
     kept = np.diff(np.floor(np.cumsum([rng.random(), *chances]))) > 0
     scores, copies = pool.scores[:, example[kept]], np.zeros(pool.size)
     copies[apart] = (kept / np.maximum(chances, 1e-300))[kind]
-    base = np.log(weights[kept] / chances[kept]) - energies(pool.terms, scores, [pool.centre])[0]
+    base = np.log(weights[kept] / chances[kept] + 1e-300) - energies(pool.terms, scores, [pool.centre])[0]
     return make_states(scores, base, np.where(chances < 1, 1.0, repeats)[kept], pool.coding), copies
 
 
