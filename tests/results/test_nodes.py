@@ -114,3 +114,12 @@ def test_graphs_and_edge_counts_tally_the_draws():
 def test_bad_requests_are_refused(call, message):
     with pytest.raises(ew.DataError, match=message):
         call(mixed_fit())
+
+
+def test_the_standardized_interval_of_a_strong_edge_is_that_of_its_partial_correlation(rng):
+    """Fisher's z has an SD of 1 / √(n − 3), and a 2.5% quantile of 4,000 draws errs by about 0.05 of that."""
+    rows = pd.DataFrame(rng.multivariate_normal([0, 0], [[1, 0.9], [0.9, 1]], 300))
+    edge = ew.fit(rows, transform=False, likelihood="full", chains=1, draws=4000, seed=1).edges().iloc[0]
+    lower, upper = np.arctanh([edge.standardized_lower, edge.standardized_upper]) * np.sqrt(297)
+    assert upper - lower == pytest.approx(2 * 1.96, abs=4.5 * 0.05 * np.sqrt(2))
+    assert edge.standardized_lower < edge.standardized < edge.standardized_upper

@@ -66,6 +66,18 @@ class Posterior:
         """By pair, what turns a weight in standard scores into a standardized one."""
         return standardizing(self.pairs, self.conditional_sds, self.estimates.slot_means)
 
+    def in_own_sds(self, chain: Draws, weights: sparse.csr_array) -> sparse.csr_array:
+        """`weights`, rescaled so that `standardizing` gives each draw's own partial correlations.
+
+        A strong weight rises and falls with its variables' precisions, so it varies far more than those do.
+        """
+        layout = self.layout
+        precisions = chain.dense[:, layout.per_group - layout.q :]
+        sds = np.hstack([np.ones((len(chain), layout.p)), precisions**-0.5 / self.conditional_sds[layout.p :]])
+        draws, slots = np.arange(len(chain)).repeat(chain.counts), layout.starts[chain.pairs]
+        values = weights.data * sds[draws, layout.first[slots]] * sds[draws, layout.second[slots]]
+        return sparse.csr_array((values, weights.indices, weights.indptr), weights.shape)
+
     def network(self, parameters: Vector) -> Network:
         """What one draw stands for."""
         return network_at(self.layout, parameters)

@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 
 from edgewise.data.table import NEVER_VARY, SHAPE
 from edgewise.errors import DataError
-from edgewise.kernels.structs import Vector
+from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.spec import Spec
 from edgewise.results.pairs import Pairs
 from edgewise.results.posterior import Posterior
@@ -37,17 +37,21 @@ REASONS = {
 
 
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
+    draws, rescaled = [chain.weights(posterior.layout, np.ones(1)) for chain in posterior.chains], None
+    if posterior.layout.q and not posterior.in_conditional_sds:
+        rescaled = list(map(posterior.in_own_sds, posterior.chains, draws))
     return pair_table(
         posterior.spec,
         posterior.pairs,
         posterior.estimates,
         posterior.prior_inclusion,
-        [chain.weights(posterior.layout, np.ones(1)) for chain in posterior.chains],
+        draws,
         posterior.standardizing,
         threshold,
         level,
         leftovers=posterior.table.leftovers,
         blind_spots=posterior.table.blind_spots,
+        rescaled=rescaled,
     )
 
 
@@ -77,8 +81,12 @@ def pair_table(
     verdicts: tuple[str, str, str] = VERDICTS,
     leftovers: Vector | None = None,
     blind_spots: NDArray[np.int8] | None = None,
+    rescaled: Sequence[sparse.csr_array] | None = None,
 ) -> pd.DataFrame:
-    """`estimates`, `prior_inclusion` and each chain's `draws` are in the layout's order, and the rest in `pairs`'s."""
+    """`estimates`, `prior_inclusion` and each chain's `draws` are in the layout's order, and the rest in `pairs`'s.
+
+    `rescaled` takes the place of `draws` in the standardized interval.
+    """
     if not (isinstance(threshold, Real) and 1 < threshold < math.inf):
         raise DataError(f"threshold is a Bayes factor above 1, not {threshold!r}.")
     place, names = pairs.place, pd.Series([variable.name for variable in spec.tables[0].nodes]).array
@@ -86,8 +94,13 @@ def pair_table(
     own = pair_estimates(estimates, prior_inclusion, pairs)
     if leftovers is not None:
         own = with_leftovers(own, leftovers, spec, pairs, standardizing)
-    lower, upper = intervals(draws, place, level, own.inclusion, leftovers)
-    lower = np.where(pairs.signed, lower, np.maximum(lower, 0))
+
+    def ends(values: Sequence[sparse.csr_array]) -> Matrix:
+        found = intervals(values, place, level, own.inclusion, leftovers)
+        return np.where(pairs.signed, found, np.maximum(found, 0))
+
+    lower, upper = ends(draws)
+    standardized_lower, standardized_upper = standardizing * (ends(rescaled) if rescaled else [lower, upper])
 
     log_factor, decisive = own.log_odds - own.prior_log_odds, math.log(threshold)
     favoured, disfavoured = log_factor > decisive, log_factor < -decisive
@@ -118,8 +131,8 @@ def pair_table(
             "fragile": (np.abs(own.inclusion - borders) < 2 * own.mcse).any(axis=0),
             "ess": own.ess,
             "rhat": estimates.rhat[place],
-            "standardized_lower": lower * standardizing,
-            "standardized_upper": upper * standardizing,
+            "standardized_lower": standardized_lower,
+            "standardized_upper": standardized_upper,
             "signed": pairs.signed,
             "bound": (np.abs(log_factor) >= MEASURABLE) | never_flipped,
             "reason": pd.Series(REASONS).array.take(reasons),
