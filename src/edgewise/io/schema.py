@@ -117,7 +117,6 @@ CHECKS = (
     Stored("mixing_sweeps", "that its simulation takes to forget", stored_as="normaliser_mixing_sweeps"),
     Stored("distortion", "error of the slope at a typical draw, in SDs", stored_as="normaliser_distortion"),
     Stored("shift", "error of the posterior mean, in SDs", stored_as="normaliser_shift"),
-    Stored("parameters", "the field's effective number", stored_as="normaliser_parameters"),
     Stored("effort", "how often the run began again, for a finer normaliser", stored_as="normaliser_effort"),
 )
 # The columns of `edges()` or `differences()` that are stored as square tables, for other programs to read.

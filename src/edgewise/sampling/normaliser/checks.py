@@ -27,13 +27,12 @@ class Checks:
     mixing_sweeps: int
     distortion: float  # error of the log likelihood's slope at a typical draw, in posterior SDs
     shift: float  # error of this chain's posterior mean, in posterior SDs
-    parameters: float = 0.0  # the effective number, over which the distortion is spread
     effort: int = 0  # how often the run began again, for a finer normaliser
 
     @property
     def error(self) -> float:
-        """The shift that would err as much as both do. Chains with normalisers of their own bear out the divisor."""
-        return math.hypot(self.shift, self.distortion / max(6, math.sqrt(self.parameters)))
+        """The shift that would err as much as both do. Chains with normalisers of their own bear out the sixth."""
+        return math.hypot(self.shift, self.distortion / 6)
 
 
 @contextmanager

@@ -107,7 +107,6 @@ def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, 
         mixing_sweeps=max(builder.sweeps for builder in builders),
         distortion=max(own.distortion for own in errors),
         shift=max(own.shift for own in errors),
-        parameters=min(start.parameters),
         effort=effort,
     )
     check_errors(checks)
