@@ -16,6 +16,8 @@ from edgewise.sampling.moves.switches import switch_numbers
 
 # These affect only speed.
 SURE = 0.998  # the inclusion of an edge whose slots are followers
+# An edge that a short window always saw present may yet give way to rivals, unless its z-score beside them is large.
+SURE_Z, RIVALLED = 4.0, 0.03
 DOUBT = 0.1  # the least that is allowed to an edge that may stick
 
 
@@ -25,6 +27,8 @@ def set_candidates(
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
     numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
     own = np.where(_may_stick(state, model, prior)[guide.core], np.clip(own, DOUBT, 1 - DOUBT), own)
+    has_rivals = centre[guide.core] ** 2 < SURE_Z**2 * np.diag(np.linalg.inv(curvature))
+    own = np.where(has_rivals & _is_free(model, prior)[guide.core], np.minimum(own, 1 - RIVALLED), own)
     if state.column >= 0:
         left = curvature - 0.98 * lost_curvature(model, state.column, guide.core, centre)
         with suppress(np.linalg.LinAlgError):
@@ -55,10 +59,16 @@ def _may_stick(state: Collapsed, model: Model, prior: GraphPrior) -> NDArray[np.
     layout = model.layout
     if layout.partitioned:
         return np.zeros(len(layout.kind), bool)
-    odds = prior.odds[layout.variable[layout.first], layout.variable[layout.second]]
     in_block = np.append(np.zeros(layout.first_gated, bool), (layout.lengths > 1).repeat(layout.lengths))
     in_column = (state.column >= 0) & (layout.second == layout.p + state.column)
-    return (layout.kind == GATED) & (odds > 0) & (odds < np.inf) & (in_block | in_column)
+    return _is_free(model, prior) & (in_block | in_column)
+
+
+def _is_free(model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
+    """The slots of edges that can come and go."""
+    layout = model.layout
+    odds = prior.odds[layout.variable[layout.first], layout.variable[layout.second]]
+    return (layout.kind == GATED) & (odds > 0) & (odds < np.inf) & (not layout.partitioned)
 
 
 def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
