@@ -34,6 +34,7 @@ FINE_HANDICAPS = (0.04, 0.12, 0.3)  # a learned edge probability answers to far 
 FEW_EDGES = 0.2  # in the mean draw, for the descent to have arrived
 ENOUGH_VISITS = 200
 DRAWS_AN_ITERATION, FEWEST_ITERATIONS = 40, 20  # the run's draws for one iteration at each handicap
+SHARED_ITERATIONS = 30  # the fewest of those for a chain, where several share them
 PRIOR_PARTITIONS = 4000
 SHARED_NETWORKS = 4
 SCALINGS = np.arange(0.05, 25, 0.1)  # values of λ, for the integral over the alternatives
@@ -66,18 +67,25 @@ def log_any_difference(run: Run, discounts: Vector | None = None) -> float:
         return _under_cut_off(run)
     iterations = max(sum(map(len, drawn)) // DRAWS_AN_ITERATION, FEWEST_ITERATIONS)
     if spec.stated_probabilities is not None:
-        chain = revive(run, run.chains[0])
+        chains = _revived(run, iterations)
         if discounts is not None:
-            _discount(chain.state.graph_prior.odds, discounts)
-        log_factor = _bounded_descent(_descend(spec, chain, iterations), SCALINGS, _over_scalings(spec))
+            for chain in chains:
+                _discount(chain.state.graph_prior.odds, discounts)
+        log_factor = _bounded_descent(_descend(spec, chains, iterations), SCALINGS, _over_scalings(spec))
     else:
         prior, posterior = _log_odds(_log_stated_prior(spec)), _log_share_of_visits(spec, drawn)
         if posterior is None:
-            descent = _descend(spec, revive(run, run.chains[0]), iterations)
+            descent = _descend(spec, _revived(run, iterations), iterations)
             log_factor = _bounded_descent(descent, np.zeros(1), lambda log_none: float(_log_odds(log_none[0]) - prior))
         else:
             log_factor = float(_log_odds(posterior) - prior)
     return min(max(log_factor, -LOG_FACTOR_BOUND), LOG_FACTOR_BOUND)
+
+
+def _revived(run: Run, iterations: int) -> list[Chain]:
+    """Chains with simulated normalisers err each in its own way, so as many share the work as each get enough."""
+    count = iterations // SHARED_ITERATIONS if run.chains[0].checks else 1
+    return [revive(run, result) for result in run.chains[: max(count, 1)]]
 
 
 def _discount(odds: Matrix, discounts: Vector) -> None:
@@ -140,16 +148,18 @@ def _log_share_of_visits(spec: Spec, drawn: list[Draws]) -> float | None:
     return math.log((visits + 0.5) / (sum(map(len, drawn)) + 1)) if visits >= ENOUGH_VISITS else None
 
 
-def _descend(spec: Spec, chain: Chain, iterations: int) -> Iterator[Stretch]:
-    """`chain` runs for `iterations` at each handicap, until it has hardly any edges, and is spent."""
-    handicaps = np.array([0, *(FINE_HANDICAPS if chain.state.graph_prior.kind != STATED else ()), *HANDICAPS])
-    borders = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf]
+def _descend(spec: Spec, chains: list[Chain], iterations: int) -> Iterator[Stretch]:
+    """The chains share `iterations` at each handicap, until they have hardly any edges, and are spent."""
+    handicaps = np.array([0, *(FINE_HANDICAPS if chains[0].state.graph_prior.kind != STATED else ()), *HANDICAPS])
+    borders, each = [0, *(handicaps[1:] + handicaps[:-1]) / 2, math.inf], iterations // len(chains)
     for step, handicap in enumerate(handicaps):
-        set_handicap(chain.state.graph_prior, handicap)
-        chain.run(iterations // 5)
-        chain.forget()
-        last = chain.run(iterations)
-        against, in_favour = np.maximum(chain.state.record.masses[_open_pairs(spec)], 1e-300).T
+        for chain in chains:
+            set_handicap(chain.state.graph_prior, handicap)
+            chain.run(each // 5)
+            chain.forget()
+        last = Draws.join([chain.run(each) for chain in chains])
+        masses = np.sum([chain.state.record.masses for chain in chains], axis=0)
+        against, in_favour = np.maximum(masses[_open_pairs(spec)], 1e-300).T
         log_odds, counts = np.log(in_favour) - np.log(against) + handicap, _open_counts(spec, last)
         yield Stretch(borders[step], borders[step + 1], log_odds, last.dense[counts == counts.min()])
         if counts.mean() < FEW_EDGES:
@@ -158,7 +168,7 @@ def _descend(spec: Spec, chain: Chain, iterations: int) -> Iterator[Stretch]:
 
 def _log_none(spec: Spec, chain: Chain, iterations: int) -> tuple[float, Matrix]:
     """The log probability of no edges, and the other slots of draws that have none, or as few as were reached."""
-    *earlier, last = _descend(spec, chain, iterations)
+    *earlier, last = _descend(spec, [chain], iterations)
     falls = [stretch.fall(np.zeros(1), stretch.stop) for stretch in earlier] + [last.fall(np.zeros(1), math.inf)]
     return -float(np.sum(falls)), last.networks
 
