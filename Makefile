@@ -14,7 +14,7 @@ demo: $(READY)
 	$(BIN)/edgewise fit examples/anes96.csv --seed 1 --out build/demo --overwrite --format summary
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tests on the oldest versions that pyproject.toml allows, and on the newest. TESTS can name a part of them.
 versions: oldest newest

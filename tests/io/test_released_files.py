@@ -16,11 +16,12 @@ DATA = Path(__file__).parents[1] / "data"
 WITH_DATA = ["comparison", "correlation", "gibbs", "simulated", "stated", "unfinished"]
 
 
-def released(case):
+def released(case, version=1):
     """The fit, and the tables that its release gave."""
-    tables = json.loads((DATA / "version_1" / f"{case}.json").read_text())
+    folder = DATA / f"version_{version}"
+    tables = json.loads((folder / f"{case}.json").read_text())
     summary = tables.pop("summary")
-    return ew.load(DATA / "version_1" / f"{case}.nc"), {k: pd.DataFrame(v) for k, v in tables.items()}, summary
+    return ew.load(folder / f"{case}.nc"), {k: pd.DataFrame(v) for k, v in tables.items()}, summary
 
 
 def table_of(result, name):
@@ -37,9 +38,11 @@ def test_the_first_version_1_file_opens_and_goes_on():
         assert fit.extend(5).run.draws == 25
 
 
-@pytest.mark.parametrize("case", [*WITH_DATA, "without_data"])
-def test_a_version_1_file_has_the_tables_that_its_release_gave(case, tmp_path):
-    result, tables, summary = released(case)
+@pytest.mark.parametrize(
+    ("case", "version"), [*((case, 1) for case in [*WITH_DATA, "without_data"]), ("survey", 2), ("comparison", 2)]
+)
+def test_a_released_file_has_the_tables_that_its_release_gave(case, version, tmp_path):
+    result, tables, summary = released(case, version)
     result.save(tmp_path / "again.nc")
     again = ew.load(tmp_path / "again.nc")
     assert_same_draws(again, result)
