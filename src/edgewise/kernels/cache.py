@@ -24,7 +24,7 @@ import platformdirs
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
-KERNEL_SOURCE = re.compile(rb"@kernel|@inline|@merged|@intrinsic|Struct|import numba")
+KERNEL_SOURCE = re.compile(rb"@kernel|@inline|@pasted|@intrinsic|Struct|import numba")
 
 
 def _digest(*parts: object) -> str:

@@ -1,72 +1,95 @@
-"""The one JIT wrapper. All that it changes in Numba, it changes for edgewise's own kernels alone."""
+"""The one JIT wrapper. All that it changes in Numba, it changes for edgewise's own kernels alone.
+
+Numba would optimise each kernel and make its machine code, and do both again within every kernel that calls it. Here
+a kernel that another calls is only translated, as a part. One that Python calls is optimised whole, with its own copy
+of each part. That halves the compile, and no result depends on which kernels were compiled or loaded before.
+"""
 
 import logging
 from collections.abc import Callable
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, update_wrapper
+from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 from edgewise.kernels.cache import KernelCache, can_keep
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},  # no `nnan` or `ninf`: those densities reject a move
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile without Numba's runtime: nothing is reference-counted, and code that allocates does not compile."""
-    return _compile(function)
+    return cast(Function, _Kernel(function))
 
 
 def inline(function: Function) -> Function:
     """A kernel that is always inlined, so that the loops which call it can vectorise."""
-    return _compile(function, forceinline=True)
+    return cast(Function, _Kernel(function, forceinline=True))
 
 
-def merged(function: Function) -> Function:
-    """A kernel that is pasted into its caller before compiling.
-
-    Numba optimises everything that a kernel calls anew for that kernel, so each level above the density would
-    add seconds to the compile.
-    """
-    return _compile(function, inline="always")
+def pasted(function: Function) -> Function:
+    """For other kernels alone. It is pasted into them before compiling, and so can return a row of an array."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    # No `nnan` or `ninf`: a move is rejected by its NaN or infinite density.
-    fastmath = {"reassoc", "contract", "nsz", "arcp"}
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    compiled = numba.njit(fastmath=fastmath, pipeline_class=_KernelCompiler, **options)(function)
-    compiled._cache = KernelCache(function)
-    # Left alone, Numba compiles a kernel again for every constant that another kernel passes to it.
-    template = compiled.get_call_template
-    compiled.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
-    return compiled
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self._whole = numba.njit(pipeline_class=_WholeCompiler, **OPTIONS, **options)(function)
+        self._whole._cache = KernelCache(function)
+        self._part = numba.njit(pipeline_class=_PartCompiler, no_cpython_wrapper=True, **OPTIONS, **options)(function)
+        self._numba_type_ = self._part._numba_type_  # which is what another kernel sees
+        # Left alone, Numba compiles a part again for every constant that is passed to it.
+        template = self._part.get_call_template
+        self._part.get_call_template = lambda types, named: template(tuple(map(numba.types.unliteral, types)), named)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._whole(*arguments)
 
 
-class _KernelCompiler(Compiler):
+class _Part(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        """Set the code aside for its callers. Numba needs only a place for the function's environment."""
+        self._finalized = True
+        variables = self._get_module_for_linking().global_variables
+        self._final_module = llvm.parse_assembly("\n".join(str(own) for own in variables if "NumbaEnv" in own.name))
+        super()._finalize_final_module()
+
+
+class _Whole(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Left alone, all kernels would share the copy of a part that was loaded first, with its last digits."""
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()
+
+
+class _PartCompiler(Compiler):
+    library: type[JITCodeLibrary] = _Part
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
         _announce_compiling()
-        self.state.library = _SelfContainedLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
-class _SelfContainedLibrary(JITCodeLibrary):
-    """The machine code of a kernel that calls its own copies of the kernels below it.
-
-    Each copy is optimised anew, so copies can differ in their last digits. Left alone, all callers share the one
-    that was loaded first, and a seed gives other draws in the process that compiles than in those after it.
-    """
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # set aside now, for the kernels above this one
-        for function in self._final_module.functions:
-            if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
-        super()._finalize_final_module()
+class _WholeCompiler(_PartCompiler):
+    library = _Whole
 
 
 @cache

@@ -8,7 +8,7 @@ a weight of one compared group, just that group.
 import math
 
 from edgewise.kernels.inverse import entry
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.vector import total
 from edgewise.model.discrete.field import settle_field, update_field
 from edgewise.model.gaussian.likelihood import update_gaussian
@@ -107,7 +107,7 @@ def flip(model: Model, u: int, v: int) -> None:
     journal.slot_prior += _pair_prior(model, u, v)
 
 
-@merged
+@kernel
 def trial(model: Model) -> float:
     """The log density now, less that of the kept state: −∞ outside the support, or where the arithmetic fails."""
     model.trial_value = _follow_changes(model, False)

@@ -1,6 +1,6 @@
 """Slopes of the log density, one slot at a time, so that a gradient costs only what the active slots need."""
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Vector
 from edgewise.kernels.vector import copy_matrix, dot
 from edgewise.model.density import evaluate
@@ -38,7 +38,7 @@ def start_screening(model: Model) -> None:
         set_moments(group.gaussian, group.data.xx)
 
 
-@merged
+@kernel
 def _prepare(group: GroupState) -> None:
     """Pass the field's slopes on to the continuous block, which reaches the field through UBᵀ."""
     field, data, gaussian, moments = group.field, group.data, group.gaussian, group.gaussian.moments

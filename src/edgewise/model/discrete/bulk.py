@@ -16,7 +16,7 @@ from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
 from edgewise.kernels.vector import add_scaled, copy
 from edgewise.model.discrete.coding import Coding
 from edgewise.model.discrete.terms import Terms
-from edgewise.model.discrete.wide import Wide, add_pairs, make_wide, wide_pull
+from edgewise.model.discrete.wide import Wide, add_pairs, make_wide, settle_wide, wide_pull
 
 
 class Bulk(Struct):
@@ -68,6 +68,7 @@ def _product_place(bulk: Bulk, s: int, t: int) -> int:
 def update_bulk(bulk: Bulk, terms: Terms, side: int, fresh: bool) -> None:
     """Set `side` to the other side plus the listed terms, or if `fresh` to those alone."""
     pulls, first_own = bulk.pulls[side], bulk.first_category[-1]
+    settle_wide(bulk.wide, False)  # of an earlier trial of the same move
     if fresh:
         pulls[:] = 0.0
         if _is_wide(bulk):

@@ -9,7 +9,7 @@ With pair parameters θ_st below the diagonal of L, the energy that they add is 
 
 import numpy as np
 
-from edgewise.kernels.jit import inline, kernel
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
 from edgewise.kernels.vector import add_scaled, dot
 
@@ -41,7 +41,7 @@ def add_pairs(wide: Wide, s: int, partners: Indices, steps: Scores, own_steps: V
 
     `own_steps` gains the rise in u's covariance with each own product.
     """
-    added, rise = wide.added[s], 0.0
+    added, mixed, rise = wide.added[s], wide.mixed, 0.0
     added[:] = 0.0
     for k, t in enumerate(partners):
         rise += steps[s, k] * _covariance_with_energy(wide, s, t)
@@ -50,10 +50,11 @@ def add_pairs(wide: Wide, s: int, partners: Indices, steps: Scores, own_steps: V
     for k, t in enumerate(partners):
         step = float(steps[s, k])
         rise += 0.5 * step * added[t] * wide.covariance[s, s]
+        left, right, partner_left, partner_right = wide.left[s], wide.right[s], wide.left[t], wide.right[t]
         for own in range(len(own_steps)):
-            own_steps[own] += step * _with_own(wide, s, t, own)
+            own_steps[own] += step * (left[own] * partner_right[own] + partner_left[own] * right[own])
     for t in range(len(added)):
-        wide.mixed[t, s] += added[t]
+        mixed[t, np.uint64(s)] += added[t]
     wide.tried[wide.tried_count] = s
     wide.tried_count += 1
     return rise
@@ -63,8 +64,9 @@ def add_pairs(wide: Wide, s: int, partners: Indices, steps: Scores, own_steps: V
 def settle_wide(wide: Wide, keep: bool) -> None:
     if not keep:
         for s in wide.tried[: wide.tried_count]:
-            for t in range(len(wide.mixed)):
-                wide.mixed[t, s] -= wide.added[s, t]
+            added, mixed = wide.added[s], wide.mixed
+            for t in range(len(added)):
+                mixed[t, np.uint64(s)] -= added[t]
     wide.tried_count = 0
 
 
@@ -72,14 +74,10 @@ def settle_wide(wide: Wide, keep: bool) -> None:
 def wide_pull(wide: Wide, s: int, t: int, own_pulls: Vector) -> float:
     """The slope of the bulk's quadratic in θ_st, given its slopes in the own products' covariances with u."""
     result = _covariance_with_energy(wide, s, t)
-    for own in range(wide.left.shape[1]):
-        result += own_pulls[own] * _with_own(wide, s, t, own)
+    left, right, partner_left, partner_right = wide.left[s], wide.right[s], wide.left[t], wide.right[t]
+    for own in range(len(left)):
+        result += own_pulls[own] * (left[own] * partner_right[own] + partner_left[own] * right[own])
     return result
-
-
-@inline
-def _with_own(wide: Wide, s: int, t: int, own: int) -> float:
-    return wide.left[s, own] * wide.right[t, own] + wide.left[t, own] * wide.right[s, own]
 
 
 @kernel

@@ -11,7 +11,7 @@ from edgewise.model.model import Model
 from edgewise.sampling.adaptation.guide import Guide, follow_graph, prior_curvature
 from edgewise.sampling.graph_prior.odds import GraphPrior
 from edgewise.sampling.moves.collapsed_moves import FOCUS, Collapsed
-from edgewise.sampling.moves.gappy_columns import lost_curvature
+from edgewise.sampling.moves.gappy_columns import gappy_columns, lost_curvature
 from edgewise.sampling.moves.switches import switch_numbers
 
 # These affect only speed.
@@ -51,7 +51,14 @@ def set_candidates(
     of_core, of_followers = np.split(slabs, [flips.sum()])
     state.fixed_linear = state.guide.curvature @ centre[state.guide.core] - of_core - state.regression @ of_followers
     firsts = np.unique(switches[flips], return_index=True)[1]
-    state.candidates = firsts.repeat(1 + np.rint(FOCUS * own * (1 - own)).astype(int)[flips][firsts])
+    tries = FOCUS * own * (1 - own) * _turn_shares(state, model)[guide.core]
+    state.candidates = firsts.repeat(1 + np.rint(tries).astype(int)[flips][firsts])
+
+
+def _turn_shares(state: Collapsed, model: Model) -> Vector:
+    """By slot. An edge of a gappy column flips freely only in that column's turn, so that is when it is tried."""
+    columns, gappy = model.layout.second - model.layout.p, gappy_columns(model)
+    return np.where(np.isin(columns, gappy), len(gappy) * (columns == state.column), 1.0)
 
 
 def _may_stick(state: Collapsed, model: Model, prior: GraphPrior) -> NDArray[np.bool_]:

@@ -10,6 +10,8 @@ from edgewise.model.layout import Layout
 from edgewise.model.model import Model
 from edgewise.sampling.adaptation.candidates import set_candidates, set_effort
 from edgewise.sampling.adaptation.curvature import fit_guide
+from edgewise.sampling.adaptation.guide import LARGEST_CORE
+from edgewise.sampling.adaptation.revisiting import plan_rivals
 from edgewise.sampling.graph_prior.blocks import scatter_blocks
 from edgewise.sampling.moves.nuts import MAX_DEPTH
 from edgewise.sampling.moves.swaps import set_contested
@@ -19,7 +21,8 @@ from edgewise.sampling.run.iteration import State, show_imputed_scores
 
 WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
-SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs. All three affect only speed
+CROWDED_DEPTH = 4  # where the guide cannot hold the field's edges. It is the graph that is slow to mix there
+SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs. All four affect only speed
 
 
 class Window(NamedTuple):
@@ -71,6 +74,9 @@ def run_window(
         fit_guide(state.guide, state.model, centre, inclusion, watch)
         for collapsed in state.collapsed:
             set_candidates(collapsed, state.guide, state.model, state.graph_prior, centre, inclusion)
+    plan_rivals(state, inclusion)
+    if layout.groups == 1 and np.sum(inclusion[layout.second < layout.p]) > LARGEST_CORE:
+        depth = min(depth, CROWDED_DEPTH)
     set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
     state.flips.accepted = 0
@@ -82,7 +88,8 @@ def run_window(
             set_effort(collapsed, state.flips.accepted / length, shares)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
-        state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
+        if depth != CROWDED_DEPTH:
+            state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
     return draws
 
 

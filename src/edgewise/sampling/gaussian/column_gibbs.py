@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Struct
 from edgewise.kernels.vector import add_scaled, copy, dot
 from edgewise.model.layout import diagonal_slot, gated_slot, pair_index
@@ -64,7 +64,7 @@ def advance_gibbs(state: GibbsState, sweeps: int) -> None:
             _centre_scatter(state)
 
 
-@merged
+@kernel
 def _update_column(state: GibbsState, j: int) -> None:
     model, columns, twins, record, rng = state.model, state.columns, state.twins, state.record, state.rng
     layout, present, active = model.layout, model.present, columns.active

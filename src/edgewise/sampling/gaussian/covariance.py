@@ -6,7 +6,7 @@ The choice, like every constant here, affects only speed.
 """
 
 from edgewise.kernels.inverse import Inverse, add_term, drop_steps, invert_negated, make_inverse, take_steps, update_row
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel, pasted
 from edgewise.kernels.sparse_factor import (
     SparseFactor,
     add_entry,
@@ -88,7 +88,7 @@ def end_sweep(covariance: Covariance) -> None:
         take_steps(covariance.inverse)
 
 
-@merged
+@pasted
 def row_of(covariance: Covariance, i: int) -> Vector:
     _bring_up_to_date(covariance, i)
     return covariance.matrix[i]

@@ -1,7 +1,7 @@
 """How often a sweep visits each column: more often where the inclusion of one of its edges is slow to settle.
 
-A run lasts until its slowest pair is precise, and a few columns hold all the slow ones. The visits change only when
-the number of draws has doubled, so the adaptation dies out. None of this affects the posterior.
+A run lasts until its slowest pair is precise, and a few columns hold all the slow ones. None of this affects the
+posterior.
 """
 
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.kernels.structs import Struct, Vector
+from edgewise.sampling.run.draws import FIRST_REVIEW, long_run_variances
 
-FIRST_REVIEW = 16  # draws
 MOST_VISITS = 12
 # A pair with this long-run variance of one draw is precise after the first round, which is longer for a small network.
 EASY_VARIANCE, SMALL_NETWORK = 0.08, 150
@@ -29,12 +29,8 @@ def make_focus(q: int) -> Focus:
 
 
 def review_visits(focus: Focus, batches: Sequence[NDArray[np.float32]], drawn: int) -> None:
-    """Call whenever a batch has closed. `batches` holds each pair's inclusion in each."""
-    if drawn < FIRST_REVIEW or drawn.bit_count() > 1:
-        return
-    easy = EASY_VARIANCE * max(SMALL_NETWORK / len(focus.visits), 1)
-    mean, recent = sum(batches) / len(batches), batches[len(batches) // 2 :]
-    variances = np.asarray(sum((batch - mean) ** 2 for batch in recent)) / len(recent) * drawn / (len(batches) - 1)
+    """`batches` holds each pair's inclusion in each."""
+    easy, variances = EASY_VARIANCE * max(SMALL_NETWORK / len(focus.visits), 1), long_run_variances(batches, drawn)
     slow, slowest = np.flatnonzero(variances > easy / MOST_VISITS), np.zeros(len(focus.visits))
     ends = np.array([end[slow] for end in np.triu_indices(len(focus.visits), 1)])
     np.maximum.at(slowest, ends.ravel(), np.tile(variances[slow] * focus.visits[ends].mean(axis=0), 2))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Struct
 from edgewise.kernels.vector import copy, dot, largest
 from edgewise.model.layout import diagonal_slot, pair_index
@@ -93,7 +93,7 @@ def advance_tableau(state: TableauState, sweeps: int) -> None:
             impute(network, data, rng)
 
 
-@merged
+@kernel
 def _visit_column(state: TableauState, j: int) -> None:
     model, tableau, moves, rng, visits = state.model, state.tableau, state.moves, state.rng, state.focus.visits
     _load_column(state, j)
@@ -149,7 +149,7 @@ def _tally(state: TableauState, j: int) -> None:
         later[i, 1] += against[i] * odds[i]
 
 
-@merged
+@kernel
 def _record(state: TableauState) -> None:
     model, covariance, record, data = state.model, state.tableau.covariance, state.record, state.model.groups[0].data
     misfit = 0.0

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.active_set import ActiveSet, copy_active_set, make_active_set, toggle
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
 from edgewise.kernels.vector import LOG_2PI, add_scaled, dot
 from edgewise.model.density import change, evaluate, flip, settle, trial
@@ -32,6 +32,7 @@ from edgewise.sampling.moves.switches import draw_turn, slab_at_zero, switch_len
 
 # These affect only speed.
 MOST_TRIALS, MOST_TRIES = 18, 6  # in an iteration: of the model, and on the guide of an edge at even odds
+LONGEST_TRIAL = 1.5  # in such tries. More would only flip the same edges back
 TARGET_ACCEPTANCE = 0.4  # it falls slowly as trials lengthen, so long ones move the most edges
 LEAST_MEASURED = 0.3  # the effort from which the slopes are worth measuring
 FOCUS = 60
@@ -73,7 +74,7 @@ def make_collapsed(guide: Guide, model: Model, column: int) -> Collapsed:
     )
 
 
-@merged
+@kernel
 def measure_slopes(state: Collapsed, model: Model) -> bool:
     """Renew the guide's linear term, at a point that the moves cannot change. False if they must be left out."""
     guide, active, slots, count = state.guide, state.guide.active, state.slots, len(state.guide.core)
@@ -99,7 +100,7 @@ def measure_slopes(state: Collapsed, model: Model) -> bool:
     return True
 
 
-@merged
+@kernel
 def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: bool, rng: Generator) -> None:
     guide, candidates = state.guide, state.candidates
     kept_gain, has_moved = _gain(state, model), False
@@ -127,7 +128,7 @@ def collapsed_moves(state: Collapsed, model: Model, prior: GraphPrior, tuning: b
             copy_active_set(guide.active, state.kept)
         if tuning:
             state.length *= math.exp(0.1 * (acceptance - TARGET_ACCEPTANCE))
-            state.length = max(min(state.length, most_steps), 2.0)
+            state.length = max(min(state.length, most_steps, LONGEST_TRIAL * len(candidates) / EVEN_SHARE), 2.0)
     if has_moved and state.column >= 0:
         impute_column(model.groups[0].network, model.groups[0].data, state.column, rng)
         evaluate(model)

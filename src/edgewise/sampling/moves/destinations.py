@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.kernels.vector import draw_index, sigmoid, softmax
 from edgewise.model.density import trial
@@ -136,7 +136,7 @@ def movers_curvature(state: Destinations, k: int) -> float:
     return result
 
 
-@merged
+@kernel
 def propose_destination(state: Destinations, allowed_back: int, rng: Generator) -> float:
     """Move as predicted last, predict the way back, and return the model's trial.
 

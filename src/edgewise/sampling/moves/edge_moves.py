@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Matrix, Struct
 from edgewise.kernels.vector import LOG_2PI, sigmoid
 from edgewise.model.density import diagonal_curve, flip, move, settle, trial
@@ -21,6 +21,7 @@ from edgewise.model.priors.density import slab_density
 from edgewise.sampling.adaptation.guide import Guide, prior_curvature, slot_curvature
 from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
 from edgewise.sampling.graph_prior.odds import BOLDNESS, GraphPrior, is_free
+from edgewise.sampling.moves.rivals import Rivals, find_rivals, line_curvature, make_rivals, rivals_slope, shift_rivals
 from edgewise.sampling.run.record import Record, tally
 
 LEAST_ATTEMPT = 0.02
@@ -29,8 +30,11 @@ MEAN, PRECISION, VALUE = range(3)
 
 
 class Flips(Struct):
+    saved = ("rivals",)
+
     model: Model
     guide: Guide
+    rivals: Rivals
     newton: Matrix  # by slot of one pair: the Newton step's Normal, and the value that is born or dies
     eagerness: float  # to try flips for the record's sake
     predicted: float = 0.0  # log Bayes factor
@@ -40,7 +44,8 @@ class Flips(Struct):
 
 def make_flips(model: Model, guide: Guide) -> Flips:
     eagerness = 4.0 if model.groups[0].field.full else 40.0  # a trial of the full likelihood costs several times more
-    return Flips(model=model, guide=guide, eagerness=eagerness, newton=np.zeros((model.layout.lengths.max(), 3)))
+    newton = np.zeros((model.layout.lengths.max(), 3))
+    return Flips(model=model, guide=guide, rivals=make_rivals(model), eagerness=eagerness, newton=newton)
 
 
 @kernel
@@ -51,8 +56,10 @@ def predict(flips: Flips, u: int, v: int) -> float:
     pair = pair_index(layout, u, v)
     for part, slot in enumerate(range(layout.starts[pair], layout.starts[pair + 1])):
         s, t = layout.first[slot], layout.second[slot]
-        curvature = slot_curvature(flips.guide, model, slot)
-        linear = slope(model, slot) + curvature * model.parameters[slot]
+        curvature, linear = slot_curvature(flips.guide, model, slot), slope(model, slot)
+        if flips.rivals.count:
+            curvature, linear = line_curvature(flips.rivals, model), linear + rivals_slope(flips.rivals, model)
+        linear += curvature * model.parameters[slot]
         if in_precision(layout, slot):
             linear += diagonal_curve(model, slot)[0] * slope(model, diagonal_slot(layout, 0, t))
         precision = curvature + prior_curvature(model, slot)
@@ -76,6 +83,7 @@ def propose_flip(flips: Flips, u: int, v: int, rng: Generator) -> float:
         if birth:
             newton[part, VALUE] = newton[part, MEAN] + rng.standard_normal() / math.sqrt(newton[part, PRECISION])
         move(model, first + part, newton[part, VALUE] if birth else 0.0)
+    shift_rivals(flips.rivals, model, newton[0, VALUE] if birth else -newton[0, VALUE])
     if birth:
         flips.log_proposal -= log_birth_density(newton)
     log_ratio = trial(model)
@@ -95,9 +103,9 @@ def log_birth_density(newton: Matrix) -> float:
     return result
 
 
-@merged
+@kernel
 def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Record, rng: Generator) -> None:
-    model, discrete = flips.model, flips.model.layout.discrete
+    model, rivals, discrete = flips.model, flips.rivals, flips.model.layout.discrete
     for v in range(len(model.present)):
         if v >= discrete:
             open_twins(twins, v - discrete, model.present)
@@ -106,33 +114,36 @@ def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Reco
             if is_free(odds):
                 if u >= discrete:
                     odds /= normaliser_ratio(twins, u - discrete, model.present[u, v] != 0, rng)
-                if _try_flip(flips, record, u, v, math.log(odds), rng) and u >= discrete:
+                pair = pair_index(model.layout, u, v)
+                if len(rivals.rates) and rng.random() < rivals.rates[pair]:
+                    find_rivals(rivals, model, flips.guide, model.layout.starts[pair])
+                state = int(model.present[u, v])
+                tally(record, pair, state, try_flip(flips, u, v, math.log(odds), rng))
+                flips.accepted += model.present[u, v] != state
+                if model.present[u, v] != state and u >= discrete:
                     flip_twins(twins, u - discrete)
+                rivals.count = 0
         if v >= discrete:
             close_twins(twins, rng)
 
 
-@merged
-def _try_flip(flips: Flips, record: Record, u: int, v: int, log_odds: float, rng: Generator) -> bool:
+@kernel
+def try_flip(flips: Flips, u: int, v: int, log_odds: float, rng: Generator) -> float:
+    """Returns the probability of a flip that the record should count."""
     model = flips.model
-    state, pair = int(model.present[u, v]), pair_index(model.layout, u, v)
-    sign = 1 - 2 * state
+    sign = -1 if model.present[u, v] else 1
     expected = sigmoid(sign * (log_odds + predict(flips, u, v)))
     forward = attempt_probability(flips, expected)
     if rng.random() >= forward:
-        tally(record, pair, state, 0.0)
-        return False
+        return 0.0
     flips.log_proposal = 0.0
     log_ratio = propose_flip(flips, u, v, rng) + flips.log_proposal + sign * log_odds
     acceptance, flipping = 0.0, min(expected, NEGLIGIBLE)
     if log_ratio > -math.inf:
         backward = attempt_probability(flips, sigmoid(-sign * (log_odds + flips.predicted)))
         acceptance, flipping = acceptances(log_ratio, forward, backward)
-    tally(record, pair, state, flipping)
-    accepted = rng.random() < acceptance
-    settle(model, accepted)
-    flips.accepted += accepted
-    return accepted
+    settle(model, rng.random() < acceptance)
+    return flipping
 
 
 @kernel

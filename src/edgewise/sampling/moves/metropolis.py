@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Struct, Vector
 from edgewise.model.density import move, settle, trial
 from edgewise.model.model import Model, is_active
@@ -26,7 +26,7 @@ def make_metropolis(slots: int) -> Metropolis:
     return Metropolis(scales=np.full(slots, 2.4), updates=np.zeros(slots))
 
 
-@merged
+@kernel
 def metropolis_sweep(state: Metropolis, model: Model, guide: Guide, tuning: bool, rng: Generator) -> float:
     """Returns the mean probability of acceptance."""
     accepted, tried = 0.0, 0

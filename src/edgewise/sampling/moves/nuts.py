@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Matrix, Stack, Struct, Vector
 from edgewise.kernels.vector import add_scaled, copy, dot, softplus
 from edgewise.sampling.moves.dynamics import Dynamics, apply_inverse_mass, draw_momentum, log_density, read_position
@@ -47,7 +47,7 @@ def make_nuts(slots: int) -> Nuts:
     )
 
 
-@merged
+@kernel
 def nuts_step(nuts: Nuts, dynamics: Dynamics, rng: Generator) -> None:
     """Leaves the next position, and its push, in `nuts.chosen`."""
     start, tree = nuts.ends[0], nuts.spans[0]
@@ -79,7 +79,7 @@ def nuts_step(nuts: Nuts, dynamics: Dynamics, rng: Generator) -> None:
     nuts.acceptance /= nuts.leapfrogs
 
 
-@merged
+@kernel
 def _build_subtree(nuts: Nuts, dynamics: Dynamics, end: Matrix, step: float, rng: Generator) -> float:
     """Double the trajectory at `end`. Returns the new points' log weight, or −∞ if they diverge or turn back."""
     size, log_weight, top = dynamics.size, -math.inf, 0
@@ -131,7 +131,7 @@ def _goes_on(momentum: Vector, more: Vector, first_velocity: Vector, last_veloci
     return at_first > 0 and at_last > 0
 
 
-@merged
+@kernel
 def _leapfrog(dynamics: Dynamics, point: Matrix, step: float) -> float:
     size = dynamics.size
     _kick(point, step / 2, size)

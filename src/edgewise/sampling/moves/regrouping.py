@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Struct
 from edgewise.kernels.vector import pick_swap
 from edgewise.model.density import settle
@@ -47,7 +47,7 @@ def make_regrouping(flips: Flips) -> Regrouping:
     )
 
 
-@merged
+@kernel
 def regrouping_sweep(regrouping: Regrouping, graph_prior: GraphPrior, record: Record, rng: Generator) -> None:
     state, model = regrouping.destinations, regrouping.destinations.flips.model
     layout, values = model.layout, state.weights.values[0]
@@ -79,7 +79,7 @@ def regrouping_sweep(regrouping: Regrouping, graph_prior: GraphPrior, record: Re
         _swap_pairs(regrouping, rng)
 
 
-@merged
+@kernel
 def _try_destination(state: Destinations, pair: int, allowed: int, rng: Generator) -> float:
     """Returns, for the record, the probability that the step changed whether the pair differs."""
     flips, model = state.flips, state.flips.model
@@ -97,7 +97,7 @@ def _try_destination(state: Destinations, pair: int, allowed: int, rng: Generato
     return flipping * is_flip
 
 
-@merged
+@kernel
 def _walk(state: Destinations, pair: int, rng: Generator) -> None:
     """A random step of one set's weight. The other samplers move a slot at a time, which would break its ties."""
     weights, model = state.weights, state.flips.model
@@ -110,7 +110,7 @@ def _walk(state: Destinations, pair: int, rng: Generator) -> None:
     _settle(state, pair, math.log(rng.random()) < try_weights(state))
 
 
-@merged
+@kernel
 def _separate(state: Destinations) -> None:
     for k in range(state.weights.count):
         for group in range(state.flips.model.layout.groups):
@@ -118,7 +118,7 @@ def _separate(state: Destinations) -> None:
     settle(state.flips.model, try_weights(state) > -math.inf)
 
 
-@merged
+@kernel
 def _swap_pairs(regrouping: Regrouping, rng: Generator) -> None:
     """With a fixed count of differences, a group rejoins the rest on one pair as a group leaves them on another."""
     state, order, flips = regrouping.destinations, regrouping.order, regrouping.destinations.flips

@@ -9,7 +9,7 @@ import math
 
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.vector import sigmoid, softplus
 from edgewise.model.gradient import slope
 from edgewise.model.layout import first_equal
@@ -23,7 +23,7 @@ SPLIT_SHARE = 0.25  # of the chances to split that are taken, since most would f
 ZERO_SHARE = 0.25  # of the new weights, where no group has zero yet
 
 
-@merged
+@kernel
 def propose_split_or_merge(state: Destinations, rng: Generator) -> float:
     """Returns the log of the whole acceptance ratio. The caller settles the trial."""
     groups, values, newton = state.flips.model.layout.groups, state.weights.values, state.flips.newton

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.jit import kernel, merged
+from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Struct, Vector
 from edgewise.kernels.vector import pick_swap
 from edgewise.model.density import settle
@@ -36,7 +36,7 @@ def set_contested(swaps: Swaps, inclusion: Vector) -> None:
     swaps.contested = np.flatnonzero(inclusion * (1 - inclusion) > LEAST_CONTEST)
 
 
-@merged
+@kernel
 def swap_sweep(swaps: Swaps, flips: Flips, twins: Twins, record: Record, rng: Generator) -> None:
     """Swaps among the contested pairs, then among all. The tally is the mean over steps, so it sums to the count."""
     model, order = flips.model, swaps.order
@@ -80,7 +80,7 @@ def _line_up(swaps: Swaps, model: Model, only_contested: bool) -> int:
     return size
 
 
-@merged
+@kernel
 def _settle_swap(model: Model, twins: Twins, accepted: bool, rng: Generator) -> bool:
     if not accepted:
         for entry in range(model.journal.flip_count - 1, -1, -1):
@@ -92,7 +92,7 @@ def _settle_swap(model: Model, twins: Twins, accepted: bool, rng: Generator) -> 
     return accepted
 
 
-@merged
+@kernel
 def _propose_swap(flips: Flips, twins: Twins, leave: int, enter: int, rng: Generator) -> float:
     """The probability of accepting a death followed by a birth. Most are turned down on their predictions alone."""
     forward = _attempt_probability(flips, leave, enter)

@@ -4,7 +4,7 @@ A chain takes the first whose measured distortion is small enough. A distortion 
 d² / 2, and an inclusion probability by up to about d² / 3. So everything here affects answers, by that much.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,8 +38,9 @@ def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
     """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
     statistics, scale = statistic_count(coding), 2**effort
     pool = scale * int(np.clip(POOL_A_PARAMETER * parameters, LEAST_POOL, MOST_POOL))
+    wide = Recipe(pool, True, 0.002, 60, ACCEPTED_WIDE)
     if statistics > MOST_STATISTICS:
-        return [Recipe(scale * LEAST_POOL, True, 0.002, 60)]
+        return [replace(wide, accepted=np.inf)]
     pool = min(pool, scale * int(POOL_WORK / statistics**2))
     half, whole = (min(scale * max(least, each * parameters), MOST_STATES) for least, each in ((2e3, 30), (1e4, 120)))
     listed = [
@@ -48,7 +49,7 @@ def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
         Recipe(max(pool, int(4 * whole)), False, 1.0, whole),
     ]
     if statistics >= FEWEST_WIDE:
-        listed.insert(0, Recipe(LEAST_POOL, True, 0.002, 60, ACCEPTED_WIDE))
+        listed.insert(0, wide)
     return listed[min(effort, len(listed) - 2) :]
 
 

@@ -9,12 +9,13 @@ from numpy.random import Generator
 from edgewise.kernels.structs import Vector, aligned
 from edgewise.model.model import Model, assign_all, make_model
 from edgewise.model.spec import Spec
+from edgewise.sampling.adaptation.revisiting import review_revisits
 from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs, make_gibbs_state
 from edgewise.sampling.gaussian.focus import review_visits
 from edgewise.sampling.gaussian.tableau_gibbs import TableauState, advance_tableau, make_tableau_state, suits_tableau
 from edgewise.sampling.gaussian.twins import make_twins
 from edgewise.sampling.graph_prior.odds import make_graph_prior
-from edgewise.sampling.run.draws import Draws, Evidence
+from edgewise.sampling.run.draws import Draws, Evidence, is_time_to_review
 from edgewise.sampling.run.iteration import State, advance, make_state
 from edgewise.sampling.run.record import make_record
 from edgewise.sampling.run.watch import StaleState, Watch
@@ -71,9 +72,15 @@ class Chain:
             self.drawn += len(parts[-1])
             if self.drawn == batch_end:
                 self.evidence.close_batch(self.state.record)
-                if isinstance(self.state, TableauState):
-                    review_visits(self.state.focus, self.evidence.batches, self.drawn)
+                if is_time_to_review(self.drawn):
+                    self._review()
         return Draws.join(parts)
+
+    def _review(self) -> None:
+        if isinstance(self.state, TableauState):
+            review_visits(self.state.focus, self.evidence.batches, self.drawn)
+        elif isinstance(self.state, State):
+            review_revisits(self.state, self.evidence.batches, self.drawn)
 
     def forget(self) -> Vector:
         """Clear the tallies, and return the inclusion that they held."""

@@ -12,6 +12,7 @@ from edgewise.model.layout import Layout, places_in_runs
 from edgewise.sampling.run.record import STATISTICS, Record
 
 MOST_BATCHES = 16
+FIRST_REVIEW = 16  # draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,3 +102,14 @@ class Evidence:
         if len(self.batches) == MOST_BATCHES:
             self.batches = [(a + b) / 2 for a, b in zip(self.batches[::2], self.batches[1::2], strict=True)]
             self.batch_size *= 2
+
+
+def is_time_to_review(drawn: int) -> bool:
+    """A sampler adapts only when its draws have doubled, so the adaptation dies out."""
+    return drawn >= FIRST_REVIEW and drawn.bit_count() == 1
+
+
+def long_run_variances(batches: Sequence[NDArray[np.float32]], drawn: int) -> Vector:
+    """Of each pair's inclusion in one draw, over the later half of the batches."""
+    mean, recent = sum(batches) / len(batches), batches[len(batches) // 2 :]
+    return np.asarray(sum((batch - mean) ** 2 for batch in recent)) / len(recent) * drawn / (len(batches) - 1)

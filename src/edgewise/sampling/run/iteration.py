@@ -21,6 +21,7 @@ from edgewise.sampling.moves.imputation import draw_means, impute
 from edgewise.sampling.moves.metropolis import Metropolis, make_metropolis, metropolis_sweep
 from edgewise.sampling.moves.nuts import POSITION, PUSH, Nuts, make_nuts, nuts_step, tune_step_size
 from edgewise.sampling.moves.regrouping import Regrouping, make_regrouping, regrouping_sweep
+from edgewise.sampling.moves.revisits import Revisits, make_revisits, revisit
 from edgewise.sampling.moves.swaps import Swaps, make_swaps, swap_sweep
 from edgewise.sampling.run.record import (
     ACCEPTANCE,
@@ -46,6 +47,8 @@ class State(Struct):
         "guide",
         "nuts",
         "metropolis",
+        "flips",
+        "revisits",
         "collapsed",
         "swaps",
         "iterations",
@@ -62,6 +65,7 @@ class State(Struct):
     nuts: Nuts
     metropolis: Metropolis
     flips: Flips
+    revisits: Revisits
     collapsed: tuple[Collapsed, ...]  # which take turns
     turns: int
     swaps: Swaps
@@ -89,6 +93,7 @@ def make_state(
         nuts=make_nuts(slots),
         metropolis=make_metropolis(slots),
         flips=flips,
+        revisits=make_revisits(len(record.masses)),
         collapsed=collapsed,
         turns=len(collapsed),
         swaps=make_swaps(len(record.masses)),
@@ -131,6 +136,7 @@ def advance(state: State, iterations: int) -> None:
         elif state.graph_prior.kind == FIXED_COUNT:
             swap_sweep(state.swaps, state.flips, state.twins, record, rng)
         else:
+            revisit(state.revisits, state.flips, state.graph_prior, rng)
             edge_sweep(state.flips, state.graph_prior, state.twins, record, rng)
         update_graph_prior(state.graph_prior, model.present, rng)
         record_draw(record, model, state.graph_prior)

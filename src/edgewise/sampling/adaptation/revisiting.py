@@ -1,0 +1,56 @@
+"""Which edges are flipped with their rivals, and which are revisited. All of it affects only speed."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgewise.kernels.structs import Vector
+from edgewise.sampling.run.draws import long_run_variances
+from edgewise.sampling.run.iteration import State
+
+# Of a pair's variables with any other. Rivals come to matter over the first range, and exchanges over the second:
+RIVALLED, EXCHANGED = (0.25, 0.5), (0.4, 0.7)
+LEAST_RATE, OPEN = 0.1, 0.06  # a pair whose indicator has that variance is always flipped with its rivals
+EASY_VARIANCE = 0.4  # in the long run, of one draw's inclusion: such a pair is precise after the first round
+WORTH = 3  # revisits, which do about as much for a pair as the rest of an iteration does
+MOST_REVISITS, MOST_A_DOUBT = 45, 12  # of one pair; and of all, over the sum of their indicators' variances
+
+
+def plan_rivals(state: State, inclusion: Vector) -> None:
+    """After a window of warm-up, for the pairs that the collapsed moves leave out. `inclusion` is by slot."""
+    layout, rivals = state.model.layout, state.flips.rivals
+    slots, closeness = layout.starts[:-1], np.zeros(layout.p + layout.q)
+    left_out = _can_have_rivals(state) & ~np.isin(slots, state.collapsed[0].guide.core)
+    if not left_out.any():
+        rivals.rates = np.zeros(0)
+        _set_counts(state, np.zeros(len(slots)))
+        return
+    other_variable = layout.variable[: layout.p, None] != layout.variable[: layout.p]
+    closeness[: layout.p] = np.abs(rivals.correlation * other_variable).max(axis=1)
+    closest = np.maximum(closeness[layout.first[slots]], closeness[layout.second[slots]]) * left_out
+    openness = np.minimum(inclusion[slots] * (1 - inclusion[slots]) / OPEN, 1)
+    rivals.rates = np.interp(closest, RIVALLED, (0, 1)) * np.maximum(openness, LEAST_RATE)
+    _set_counts(state, np.interp(closest, EXCHANGED, (0, 2)) * np.sqrt(openness))
+
+
+def review_revisits(state: State, batches: Sequence[NDArray[np.float32]], drawn: int) -> None:
+    """A run lasts until its slowest pair is precise, so those that have proved slow are revisited more."""
+    counts, inclusion = state.revisits.counts, np.mean(batches, axis=0)
+    unaided = long_run_variances(batches, drawn) * (1 + counts / WORTH)
+    wanted = np.minimum(WORTH * (unaided / EASY_VARIANCE - 1), MOST_REVISITS)
+    added = np.maximum(wanted - counts, 0) * _can_have_rivals(state) / 2  # half way, as the variances are noisy
+    room = max(MOST_A_DOUBT * np.sum(inclusion * (1 - inclusion)) - counts.sum(), 0)
+    _set_counts(state, counts + added * min(room / (added.sum() + 1e-9), 1))
+
+
+def _can_have_rivals(state: State) -> NDArray[np.bool_]:
+    """Free pairs with one weight between discrete variables. Under a pseudolikelihood their trial costs too much."""
+    layout, odds = state.model.layout, state.graph_prior.odds[np.triu_indices(len(state.model.present), 1)]
+    is_simple = (layout.lengths == 1) & (layout.second[layout.starts[:-1]] < layout.p)
+    return is_simple & (odds > 0) & (odds < np.inf) & bool(layout.groups == 1 and state.model.groups[0].field.full)
+
+
+def _set_counts(state: State, counts: Vector) -> None:
+    state.revisits.counts[:] = np.rint(counts)
+    state.revisits.picks = np.arange(len(counts)).repeat(state.revisits.counts)
