@@ -157,8 +157,11 @@ def test_skewed_and_strongly_linked_items_have_the_exact_posterior(rng):
 def test_a_run_that_its_normalisers_keep_unsettled_begins_again_with_finer_ones(rng, monkeypatch):
     warm_up = full_likelihood._warm_up
 
-    def shifted_at_first(chain, start, window, chains, effort, watch):
-        checks, states = warm_up(chain, start, window, chains, effort, watch), chain.state.model.groups[0].field.states
+    def shifted_at_first(chain, start, window, chains, effort, *others):
+        checks, states = (
+            warm_up(chain, start, window, chains, effort, *others),
+            chain.state.model.groups[0].field.states,
+        )
         errors = np.tril(chain.state.rng.normal(0, 0.005, states.pair_offset.shape), -1)
         states.pair_offset[:] += (errors + errors.T) * (effort == 0)
         return checks

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from edgewise.kernels.structs import Vector
 from edgewise.model.layout import GATED
 from edgewise.model.model import Model
-from edgewise.sampling.adaptation.guide import Guide, follow_graph, prior_curvature
+from edgewise.sampling.adaptation.curvature import Quadratic
+from edgewise.sampling.adaptation.guide import follow_graph, prior_curvature
 from edgewise.sampling.graph_prior.odds import GraphPrior
 from edgewise.sampling.moves.collapsed_moves import FOCUS, Collapsed
 from edgewise.sampling.moves.gappy_columns import gappy_columns, lost_curvature
@@ -22,28 +23,30 @@ DOUBT = 0.1  # the least that is allowed to an edge that may stick
 
 
 def set_candidates(
-    state: Collapsed, guide: Guide, model: Model, prior: GraphPrior, centre: Vector, inclusion: Vector
+    state: Collapsed, quadratic: Quadratic, model: Model, prior: GraphPrior, centre: Vector, inclusion: Vector
 ) -> None:
     """A trial can take only so many flips, which are best spent on the edges that are least decided."""
-    numbers, curvature, own = switch_numbers(model.layout), guide.curvature, inclusion[guide.core]
-    own = np.where(_may_stick(state, model, prior)[guide.core], np.clip(own, DOUBT, 1 - DOUBT), own)
-    has_rivals = centre[guide.core] ** 2 < SURE_Z**2 * np.diag(np.linalg.inv(curvature))
-    own = np.where(has_rivals & _is_free(model, prior)[guide.core], np.minimum(own, 1 - RIVALLED), own)
+    slots, curvature, linear = quadratic
+    numbers, own = switch_numbers(model.layout), inclusion[slots]
+    own = np.where(_may_stick(state, model, prior)[slots], np.clip(own, DOUBT, 1 - DOUBT), own)
+    has_rivals = centre[slots] ** 2 < SURE_Z**2 * np.diag(np.linalg.inv(curvature))
+    own = np.where(has_rivals & _is_free(model, prior)[slots], np.minimum(own, 1 - RIVALLED), own)
     if state.column >= 0:
-        left = curvature - 0.98 * lost_curvature(model, state.column, guide.core, centre)
+        left = curvature - 0.98 * lost_curvature(model, state.column, slots, centre)
         with suppress(np.linalg.LinAlgError):
             np.linalg.cholesky(left)
             curvature = left
-    switches, follows = numbers[guide.core], own > SURE
-    flips = ~follows & (switches >= 0) & ~np.isin(switches, np.delete(numbers, guide.core))  # wholly in the core
+    in_theta = (model.layout.first[slots] >= model.layout.p) & (model.layout.groups == 1)
+    switches, follows = numbers[slots], (own > SURE) | in_theta
+    flips = ~follows & (switches >= 0) & ~np.isin(switches, np.delete(numbers, slots))  # wholly in the core
     links = curvature[np.ix_(follows, flips)]
-    state.followers = guide.core[follows]
+    state.followers = slots[follows]
     state.regression = np.ascontiguousarray(-np.linalg.solve(curvature[np.ix_(follows, follows)], links).T)
     state.guide.core, state.guide.curvature = (
-        guide.core[flips],
+        slots[flips],
         curvature[np.ix_(flips, flips)] + state.regression @ links,
     )
-    state.guide.linear = guide.linear[flips] + state.regression @ guide.linear[follows]
+    state.guide.linear = linear[flips] + state.regression @ linear[follows]
     follow_graph(state.guide, model, True)
     state.slots = np.append(state.guide.core, state.followers)
     state.centre = centre[state.slots]
@@ -51,7 +54,7 @@ def set_candidates(
     of_core, of_followers = np.split(slabs, [flips.sum()])
     state.fixed_linear = state.guide.curvature @ centre[state.guide.core] - of_core - state.regression @ of_followers
     firsts = np.unique(switches[flips], return_index=True)[1]
-    tries = FOCUS * own * (1 - own) * _turn_shares(state, model)[guide.core]
+    tries = FOCUS * own * (1 - own) * _turn_shares(state, model)[slots]
     state.candidates = firsts.repeat(1 + np.rint(tries).astype(int)[flips][firsts])
 
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Matrix, Vector
+from edgewise.kernels.structs import Indices, Matrix, Vector
 from edgewise.model.density import evaluate, move, settle, trial
 from edgewise.model.gradient import gradient
 from edgewise.model.layout import DIAGONAL, GATED, MEAN, SHARED
@@ -18,6 +20,19 @@ from edgewise.sampling.moves.switches import switch_numbers
 
 MOST_CORE_EDGES = 300  # twice as many under the full likelihood, whose slopes cost less
 LEAST_INFLATION = 1.4  # of a slot's variance by the others, for it to be worth its place in the core
+LEAST_FOLLOWING = 0.9  # the inclusion from which an edge of Θ shifts to make up for collapsed flips
+
+
+class Quadratic(NamedTuple):
+    """The log density `linear`ᵀθ − ½ θᵀ`curvature` θ over some slots, with the others at the centre."""
+
+    slots: Indices
+    curvature: Matrix
+    linear: Vector
+
+    def held_to(self, kept: NDArray[np.bool_], centre: Vector) -> "Quadratic":
+        linear = self.linear[kept] - self.curvature[np.ix_(kept, ~kept)] @ centre[self.slots[~kept]]
+        return Quadratic(self.slots[kept], self.curvature[np.ix_(kept, kept)], linear)
 
 
 @contextmanager
@@ -34,13 +49,17 @@ def posed(model: Model, parameters: Vector) -> Iterator[None]:
         group.field.states.least_effective = floor
 
 
-def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, watch: Callable[[], None]) -> None:
-    """`inclusion`, by slot, ranks those that can be off for a place in the core; those with none stay out."""
+def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, watch: Callable[[], None]) -> Quadratic:
+    """`inclusion`, by slot, ranks those that can be off for a place in the core; those with none stay out.
+
+    Returns the quadratic for collapsed moves: over the core and, in a mixed network, the sure edges of Θ.
+    """
     layout, rows = model.layout, max(group.data.rows for group in model.groups)
     sizes = np.where(layout.kind == DIAGONAL, centre, 1.0)
     steps = 0.01 * sizes / math.sqrt(rows + 1)
     coordinates = (layout.first >= layout.p) & (layout.kind != MEAN) & (layout.groups == 1)
-    natural = np.flatnonzero(~coordinates & ((layout.kind != MEAN) | (layout.p > 0)))
+    following = coordinates & (layout.kind == GATED) & (inclusion > LEAST_FOLLOWING) & (layout.p > 0)
+    natural = np.flatnonzero((following | ~coordinates) & ((layout.kind != MEAN) | (layout.p > 0)))
     rank = np.where(natural < layout.first_switched, 2.0, inclusion[natural])
     most_edges = MOST_CORE_EDGES * (2 if model.groups[0].field.full else 1)
     places = min(LARGEST_CORE, (rank > 1).sum() + most_edges, (rank > 0).sum())
@@ -52,7 +71,9 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
             _measure_diagonal(guide, model, steps, priors, start, min(start + 256, len(centre)))
             watch()
         # In SDs, a step must grow with the rows to stand clear of the rounding in the full likelihood's slopes.
-        steps = np.minimum(0.004 * (rows + 1) ** (1 / 3) / np.sqrt(guide.diagonal + priors), 0.1 * sizes)
+        alone = guide.diagonal + priors
+        alone[following] += [slot_curvature(guide, model, slot) for slot in np.flatnonzero(following).tolist()]
+        steps = np.minimum(0.004 * (rows + 1) ** (1 / 3) / np.sqrt(alone), 0.1 * sizes)
         gradient(model, core, slopes, False)
         for i, slot in enumerate(core):
             assign(model, slot, centre[slot] + steps[slot])
@@ -60,22 +81,20 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
             assign(model, slot, centre[slot])
             watch()
     curvature = (slopes - curvature) / steps[core, None]
-    curvature = _positive_definite(
-        (curvature + curvature.T) / 2 + np.diag(priors[core]), (guide.diagonal + priors)[core]
-    )
-    linear = slopes + curvature @ centre[core] - priors[core] * centre[core]
+    curvature = _positive_definite((curvature + curvature.T) / 2 + np.diag(priors[core]), alone[core])
+    measured = Quadratic(core, curvature, slopes + curvature @ centre[core] - priors[core] * centre[core])
 
     inflation = np.diag(curvature) * np.diag(np.linalg.inv(curvature))
     stays = inflation > np.where(layout.kind[core] >= SHARED, LEAST_INFLATION, 1.1)
-    stays |= np.isin(layout.second[core] - layout.p, gappy_columns(model))
+    stays |= np.isin(layout.second[core] - layout.p, gappy_columns(model)) | following[core]
     switches = switch_numbers(layout)[core]
     stays |= (switches >= 0) & np.isin(switches, switches[stays])  # the slots of one indicator stay together
-    guide.core, guide.curvature = core[stays], curvature[np.ix_(stays, stays)]
-    guide.linear = linear[stays] - curvature[np.ix_(stays, ~stays)] @ centre[core[~stays]]
+    guide.core, guide.curvature, guide.linear = measured.held_to(stays & ~coordinates[core], centre)
     guide.factor = np.linalg.cholesky(guide.curvature)
     guide.inverse_mass = 1 / np.where(coordinates, _coordinate_masses(model, centre, priors), guide.diagonal + priors)
     guide.inverse_mass[guide.core] = 0.0
     follow_graph(guide, model, True)
+    return measured.held_to(stays, centre)
 
 
 def _positive_definite(curvature: Matrix, diagonal: Vector) -> Matrix:

@@ -71,9 +71,9 @@ def run_window(
     layout = state.model.layout
     if refit:
         show_imputed_scores(state.model)
-        fit_guide(state.guide, state.model, centre, inclusion, watch)
+        quadratic = fit_guide(state.guide, state.model, centre, inclusion, watch)
         for collapsed in state.collapsed:
-            set_candidates(collapsed, state.guide, state.model, state.graph_prior, centre, inclusion)
+            set_candidates(collapsed, quadratic, state.model, state.graph_prior, centre, inclusion)
     plan_rivals(state, inclusion)
     if layout.groups == 1 and np.sum(inclusion[layout.second < layout.p]) > LARGEST_CORE:
         depth = min(depth, CROWDED_DEPTH)

@@ -118,14 +118,24 @@ def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[
     means = np.array([np.mean(chain.evidence.batches, axis=0, dtype=float) for chain in run.chains])
     within = np.mean([np.var(chain.evidence.batches, axis=0, ddof=1) for chain in run.chains], axis=0) / batches
     between = means.var(axis=0, ddof=1) if chains > 1 else within
-    if normaliser.any():  # all pairs together say how much the chains' samples of states matter; one alone is too noisy
-        normaliser = normaliser * math.sqrt(max(np.sum(between - within) / np.sum(chains * normaliser**2), 1))
+    if normaliser.any():
+        normaliser = normaliser * _excess_spread(between, within, chains * normaliser**2, chains)
     stuck = between > STUCK * (within + chains * normaliser**2)
     if normaliser.any():
         apart = stuck & (between > APART * within)
         stuck, normaliser = stuck & ~apart, np.where(apart, np.sqrt(between / chains), normaliser)
     batched = batches * run.chains[0].evidence.batch_size / run.draws
     return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
+
+
+def _excess_spread(between: Vector, within: Vector, stated: Vector, chains: int) -> float:
+    """By what factor the normalisers differ more than `stated`, from all pairs together, as one alone is too noisy.
+
+    A pair far out is answered for singly. Linked pairs err together, so the excess counts only past twice its error.
+    """
+    expected = within + stated
+    noise = 2 * math.sqrt(2 * np.sum(expected**2) / max(chains - 1, 1))
+    return math.sqrt(max((np.sum(np.minimum(between, STUCK * expected) - within) - noise) / np.sum(stated), 1))
 
 
 def weight_spread(chains: list[sparse.csr_array]) -> tuple[Vector, Vector, Vector, Vector]:

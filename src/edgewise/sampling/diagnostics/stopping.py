@@ -11,6 +11,7 @@ from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 MOST_DRAWS = 20_000  # a chain, unless more are asked for
+MOST_PAIR_DRAWS = 1e7  # the same times the pairs, under a simulated normaliser. It binds from 33 variables
 FIRST_GOALS = {  # draws a chain, by the most variables that get them
     "gibbs": {50: 1000, math.inf: 150},
     "metropolis": {100: 1000, 300: 500, math.inf: 150},
@@ -19,6 +20,7 @@ FIRST_GOALS = {  # draws a chain, by the most variables that get them
 MOST_EFFORT = 2
 # Until the sampling error is this small, chains that differ by chance cannot be told from normalisers that do.
 SMALL_SAMPLING_ERROR = MOST_MCSE / 2.5
+PLAIN_ERROR = 1.5 * MOST_MCSE  # a normaliser's that is this large is no such chance
 PATIENCE = 8  # first goals, after which a high R-hat alone is put down to the normalisers
 
 
@@ -30,21 +32,22 @@ def first_goal(size: int, sampler: str) -> int:
 def next_goal(run: Run) -> int:
     """The draws a chain after the next round, or those it has if more would not help."""
     estimates = _least_settled(run)
-    helped = helped_by_draws(run, estimates)
-    if not helped.any() or run.draws >= MOST_DRAWS:
+    helped, most = helped_by_draws(run, estimates), _most_draws(run)
+    past_first_round = run.draws > first_goal(len(run.spec.variables), run.settings.sampler)
+    will_begin_again = past_first_round and _can_refine(run) and np.any(estimates.normaliser_error > PLAIN_ERROR)
+    if will_begin_again or not helped.any() or run.draws >= most:
         return run.draws
     room = np.maximum(MOST_MCSE**2 - estimates.normaliser_error**2, SMALL_SAMPLING_ERROR**2)
     needed = np.max((estimates.sampling_error**2 / room)[helped])
-    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), MOST_DRAWS)
+    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), most)
 
 
-def next_effort(run: Run) -> int:
-    """The effort with which a finished run should begin again, or 0 if it should not."""
-    checks = run.chains[0].checks
-    if not (run.adaptive and run.complete and checks and checks.effort < MOST_EFFORT):
-        return 0
+def needs_finer_normalisers(run: Run) -> bool:
+    """Whether a finished run should begin again."""
+    if not (run.adaptive and run.complete and _can_refine(run)):
+        return False
     estimates = _least_settled(run)
-    return checks.effort + 1 if np.any(estimates.unsettled & ~helped_by_draws(run, estimates)) else 0
+    return bool(np.any(estimates.unsettled & ~helped_by_draws(run, estimates)))
 
 
 def helped_by_draws(run: Run, estimates: Estimates) -> NDArray[np.bool_]:
@@ -52,8 +55,18 @@ def helped_by_draws(run: Run, estimates: Estimates) -> NDArray[np.bool_]:
     if not run.chains[0].checks:
         return estimates.unsettled
     patient = run.draws < PATIENCE * first_goal(len(run.spec.variables), run.settings.sampler)
-    noisy = estimates.sampling_error > SMALL_SAMPLING_ERROR
+    noisy = (estimates.sampling_error > SMALL_SAMPLING_ERROR) & (estimates.normaliser_error <= PLAIN_ERROR)
     return estimates.unsettled & (noisy | patient & (estimates.mcse <= MOST_MCSE))
+
+
+def _can_refine(run: Run) -> bool:
+    """A second start is made only where the limit on draws would leave it room to settle."""
+    checks, first = run.chains[0].checks, first_goal(len(run.spec.variables), run.settings.sampler)
+    return bool(checks and checks.effort < MOST_EFFORT and _most_draws(run) >= PATIENCE * first)
+
+
+def _most_draws(run: Run) -> int:
+    return int(min(MOST_PAIR_DRAWS / run.spec.layout.pairs, MOST_DRAWS)) if run.chains[0].checks else MOST_DRAWS
 
 
 def _least_settled(run: Run) -> Estimates:

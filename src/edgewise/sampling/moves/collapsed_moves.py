@@ -4,9 +4,9 @@ Where items are strongly correlated an edge can hardly flip alone. These moves r
 guide, where the other slots are integrated out, and then accept or reject all of it on one trial of the model.
 
 The slots that are nearly always active, the followers, are integrated out once, beforehand. So a step costs only the
-square of the undecided edges that are present, and the followers move once for each trial.
+square of the undecided edges that are present, and the followers move once for each trial. Edges of Θ only follow.
 
-The guide's slopes depend on what these moves hold still: imputed cells, Θ, and the slots outside its core. Where the
+The guide's slopes depend on what these moves hold still: imputed cells, and the slots outside its core. Where the
 moves matter, those slopes are measured anew in each iteration. With gappy columns, each has a guide of its own, and
 they take turns to have their redrawn cells integrated out.
 """
@@ -66,7 +66,7 @@ def make_collapsed(guide: Guide, model: Model, column: int) -> Collapsed:
         guide=make_guide(capacity),
         regression=np.zeros((0, 0)),
         column=column,
-        work=np.zeros((2, model.layout.p + 1)),
+        work=np.zeros((2, model.layout.p + 1 + model.layout.q)),
         kept=make_active_set(capacity),
         **{name: np.zeros(0, np.int64) for name in ("followers", "candidates", "slots")},
         **{name: np.zeros(0) for name in ("centre", "fixed_linear")},

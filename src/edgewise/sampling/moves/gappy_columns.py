@@ -34,10 +34,15 @@ def gappy_columns(model: Model) -> list[int]:
 def lost_curvature(model: Model, j: int, slots: Indices, centre: Vector) -> Matrix:
     """What integrating column j's cells out takes from the curvature over `slots`."""
     layout, own = model.layout, model.parameters.copy()
-    work, at_centre, moved = np.zeros((2, layout.p + 1)), np.zeros(len(slots)), np.zeros((len(slots), len(slots)))
+    work, at_centre, moved = (
+        np.zeros((2, layout.p + 1 + layout.q)),
+        np.zeros(len(slots)),
+        np.zeros((len(slots), len(slots))),
+    )
     assign_all(model, centre)
     integration_gain(model, j, slots, at_centre, work)
-    for i in np.flatnonzero((layout.second[slots] == layout.p + j) | (layout.kind[slots] == MEAN)):
+    in_column = (layout.first[slots] == layout.p + j) | (layout.second[slots] == layout.p + j)
+    for i in np.flatnonzero(in_column | (layout.kind[slots] == MEAN)):
         assign(model, slots[i], centre[slots[i]] + STEP)
         integration_gain(model, j, slots, moved[i], work)
         moved[i] -= at_centre
@@ -48,15 +53,17 @@ def lost_curvature(model: Model, j: int, slots: Indices, centre: Vector) -> Matr
 
 @kernel
 def integration_gain(model: Model, j: int, slots: Indices, slopes: Vector, work: Matrix) -> float:
-    """The log likelihood with the cells integrated out, less that with them as they are, up to a function of Θ.
+    """The log likelihood with the cells integrated out, less that with them as they are, up to a function of Θ_jj.
 
-    Its slope in each of `slots`, none of them in Θ, is added to `slopes`. `work` has two rows as long as a row of x.
+    Its slope in each of `slots`, none of them on Θ's diagonal, is added to `slopes`. `work` has two rows, as long as
+    those of x and y together.
     """
     network, data, layout = model.groups[0].network, model.groups[0].data, model.layout
-    coefficients, pulls, p, precisions = work[0], work[1], layout.p, network.precision[j]
+    p, precisions = layout.p, network.precision[j]
+    coefficients, pulls, continuous_pulls = work[0, : p + 1], work[1, : p + 1], work[1, p + 1 :]
     for s in range(p):
         coefficients[s] = 2 * network.cross[s, j]
-    coefficients[p], pulls[:] = dot(precisions, network.means), 0.0
+    coefficients[p], work[1, :] = dot(precisions, network.means), 0.0
     root, gain = math.sqrt(precisions[j]), 0.0
     for cell in range(len(data.missing)):
         if data.missing[cell, 1] == p + j:
@@ -66,12 +73,16 @@ def integration_gain(model: Model, j: int, slots: Indices, slopes: Vector, work:
             log_mass, mean = _between(at_zero + data.bounds[cell, 0] * root, at_zero + data.bounds[cell, 1] * root)
             gain += data.weights[row] * (log_mass + 0.5 * residual**2)
             if len(slots):
-                add_scaled(pulls, data.weights[row] * (mean - residual) / root, data.x[row])
+                pull = data.weights[row] * (mean - residual) / root
+                add_scaled(pulls, pull, data.x[row])
+                add_scaled(continuous_pulls, pull, data.y[row])
     for i, slot in enumerate(slots):
         if layout.kind[slot] == MEAN:
             slopes[i] += pulls[p] * precisions[layout.first[slot] - p]
-        elif layout.second[slot] == p + j:
-            slopes[i] += 2 * pulls[layout.first[slot]]
+        elif p + j in (layout.first[slot], layout.second[slot]):
+            other = layout.first[slot] + layout.second[slot] - p - j
+            is_discrete, k = other < p, max(other - p, 0)
+            slopes[i] += 2 * (pulls[other] if is_discrete else continuous_pulls[k] - pulls[p] * network.means[k])
     return gain
 
 

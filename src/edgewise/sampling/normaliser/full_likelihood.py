@@ -16,6 +16,7 @@ from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe, recipes
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
 from edgewise.sampling.run.chain import Chain
+from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.watch import Watch
 
 # These affect the error, which is measured and reported.
@@ -59,16 +60,23 @@ class _Builder:
         return left > 1
 
 
-def warm_up_full(chain: Chain, start: Start, window: int, chains: int, effort: int, watch: Watch) -> Checks:
-    """A checkpoint holds it whole or not at all, since the pool of states is too large to keep."""
+def warm_up_full(
+    chain: Chain, start: Start, window: int, chains: int, effort: int, earlier: Draws | None, watch: Watch
+) -> Checks:
+    """Enough `earlier` draws take the place of a stretch of tuning, as those at which the normaliser is made right.
+
+    A checkpoint holds this warm-up whole or not at all, since the pool of states is too large to keep.
+    """
     chain.restore(start.snapshot | {"rng": chain.state.rng.bit_generator.state})
     held: dict[str, Any] = {}
     for _ in watch.resumable("normaliser", 1, chain, held):
-        held["checks"] = list(astuple(_warm_up(chain, start, window, chains, effort, watch)))
+        held["checks"] = list(astuple(_warm_up(chain, start, window, chains, effort, earlier, watch)))
     return Checks(*held["checks"])
 
 
-def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, watch: Watch) -> Checks:
+def _warm_up(
+    chain: Chain, start: Start, window: int, chains: int, effort: int, earlier: Draws | None, watch: Watch
+) -> Checks:
     model, rng = chain.state.model, chain.state.rng
     builders = [
         _Builder(group, FieldSimulation(group.data, *rows, rng, watch), recipes(group.data.coding, count, effort))
@@ -78,6 +86,8 @@ def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, 
     tolerance = max(POOLED_SHIFT * math.sqrt(chains), LEAST_SHIFT) / 2**effort / math.sqrt(2)
     watch.begin("leaving the common start", window)
     draws = run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH)
+    if earlier is not None and len(earlier) >= FEWEST_PROBES:
+        draws = earlier
     centre, inclusion = summarise_window(chain, draws)
     for _ in range(MOST_ATTEMPTS):
         watch.begin("simulating the normaliser")
@@ -86,9 +96,10 @@ def _warm_up(chain: Chain, start: Start, window: int, chains: int, effort: int, 
         set_floors(model)
         wanted = PROBE_MARGIN * (max(builder.distortion for builder in builders) / tolerance) ** 2
         probes = int(np.clip(wanted, FEWEST_PROBES, MOST_PROBES * 2**effort))
-        watch.begin("tuning", probes)
-        draws = run_window(chain, centre, inclusion, probes, watch)
-        centre, inclusion = summarise_window(chain, draws)
+        if draws is not earlier or len(draws) < probes / 2:
+            watch.begin("tuning", probes)
+            draws = run_window(chain, centre, inclusion, probes, watch)
+            centre, inclusion = summarise_window(chain, draws)
         watch.begin("correcting the normaliser")
         errors = [
             builder.corrector.correct(builder.group.field.states, points, tolerance)

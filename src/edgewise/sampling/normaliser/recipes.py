@@ -13,8 +13,8 @@ from edgewise.model.discrete.coding import Coding
 FEWEST_WIDE, MOST_STATISTICS = 300, 2400  # between these, the bulk's covariance may be either wide or a full matrix
 MOST_STATES = 2**16
 LEAST_POOL, MOST_POOL = 2**15, 2**17
-POOL_A_PARAMETER = 100  # states, whose luck then leaves a distortion of about 0.1
-POOL_WORK = 2e11  # the most multiplications for a full covariance
+POOL_A_PARAMETER = (100, 400)  # states, whose luck then leaves a distortion of 0.1 to 0.05
+CHEAP_WORK, POOL_WORK = 1e10, 2e11  # multiplications for a full covariance: hardly noticed, and the most
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
 WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
 ACCEPTED_WIDE = 0.16  # in place of a full matrix
@@ -37,7 +37,8 @@ def statistic_count(coding: Coding) -> int:
 def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
     """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
     statistics, scale = statistic_count(coding), 2**effort
-    pool = scale * int(np.clip(POOL_A_PARAMETER * parameters, LEAST_POOL, MOST_POOL))
+    wanted = np.clip(CHEAP_WORK / statistics**2, *(each * parameters for each in POOL_A_PARAMETER))
+    pool = scale * int(np.clip(wanted, LEAST_POOL, MOST_POOL))
     wide = Recipe(pool, True, 0.002, 60, ACCEPTED_WIDE)
     if statistics > MOST_STATISTICS:
         return [replace(wide, accepted=np.inf)]

@@ -37,7 +37,7 @@ def warmed_again(run: Run, result: ChainResult, index: int, watch: Watch) -> tup
         task = (run.spec, run.settings, run.likelihood, log_correction(run.spec))
         start = common_start(*task, watch, after=result.draws)
         chain, checks = start_chain(
-            *task, start, result.checks.effort if result.checks else 0, index, watch, after=result.draws
+            *task, start, result.checks.effort if result.checks else 0, index, result.draws, watch
         )
     except CheckFailed as failure:  # falling back on another likelihood would throw the saved draws away
         raise SamplingError(f"This fit cannot go on under its full likelihood: {failure}. Fit it again.") from None

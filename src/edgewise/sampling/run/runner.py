@@ -6,12 +6,13 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
 from edgewise.errors import DataError, SamplingError
 from edgewise.model.spec import Spec
-from edgewise.sampling.diagnostics.stopping import first_goal, next_effort, next_goal
+from edgewise.sampling.diagnostics.stopping import first_goal, needs_finer_normalisers, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
 from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws
 from edgewise.sampling.run.chain import Chain
@@ -83,12 +84,12 @@ def carry_on(run: Run, options: RunOptions) -> Run:
 
 def _refined(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
     """Begin again with finer normalisers, for as long as their error is what keeps the run unsettled."""
-    while effort := next_effort(run):
+    while needs_finer_normalisers(run):
         again = replace(
             run, chains=(), goal=first_goal(len(run.spec.variables), run.settings.sampler), failed_chains=()
         )
         try:
-            run = _complete(again, workers, show, observer, effort)
+            run = _complete(again, workers, show, observer, run.chains)
         except (CheckFailed, KeyboardInterrupt):  # what it has is still sound, and says what is unsettled
             break
     return run
@@ -104,8 +105,10 @@ def _reason(spec: Spec, settings: Settings) -> str:
     return f"summed over all {state_count(spec):,} states"
 
 
-def _complete(run: Run, workers: Workers, show: Show, observer: Observer | None, effort: int = 0) -> Run:
-    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer, effort)
+def _complete(
+    run: Run, workers: Workers, show: Show, observer: Observer | None, earlier: tuple[ChainResult, ...] = ()
+) -> Run:
+    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer, earlier)
 
     def so_far() -> Run:
         return replace(run, chains=tuple(live.result() for live in chains))
@@ -149,15 +152,21 @@ def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> lis
     return workers.map(partial(_guarded, _draw), [(live.chain, count) for live in chains])
 
 
-def _start(run: Run, workers: Workers, show: Show, observer: Observer | None, effort: int) -> tuple[Run, list[_Live]]:
-    """A second warm-up is not saved, so that a checkpoint keeps the draws that call for it."""
+def _start(
+    run: Run, workers: Workers, show: Show, observer: Observer | None, earlier: tuple[ChainResult, ...]
+) -> tuple[Run, list[_Live]]:
+    """A warm-up after `earlier` chains is not saved, so that a checkpoint keeps the draws that call for it."""
     show("Warming up", 0, None)
+    effort = earlier[0].checks.effort + 1 if earlier and earlier[0].checks else 0
+    after = cycle([own.draws for own in earlier] or [None])
     correction, kept = log_correction(run.spec), run.warming or ({},) * run.settings.chains
     save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer and not effort else None
     with stop_on_exit() as stop:
         task, watches = (run.spec, run.settings, run.likelihood, correction), watch_chains(kept, stop, show, save)
         (start,) = workers.map(common_start, [(*task, watches[0])])
-        tasks = [(start_chain, watch, (*task, start, effort, index)) for index, watch in enumerate(watches)]
+        tasks = [
+            (start_chain, watch, (*task, start, effort, index, next(after))) for index, watch in enumerate(watches)
+        ]
         outcomes = workers.map(partial(_guarded, _warm), tasks)
     return _drop_failed(replace(run, warming=()), outcomes, outcomes)
 

@@ -56,15 +56,15 @@ def start_chain(
     start: Start | None,
     effort: int,
     index: int,
+    after: Draws | None,
     watch: Watch,
-    after: Draws | None = None,
 ) -> tuple[Chain, Checks | None]:
     """Given draws to come `after`, it starts at the last of them, with random numbers that they did not use."""
     rng = np.random.default_rng([settings.seed, index, *([] if after is None else [len(after)])])
     chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
     if start:
         with checking_numbers():
-            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, effort, watch)
+            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, effort, after, watch)
     else:
         for group in chain.state.model.groups:
             if group.field.full:
