@@ -88,7 +88,7 @@ class Cases:
         if name in GENERATED:
             return generate(*GENERATED[name], self.seed)[0]
         if file := self._file(name):
-            return pd.read_csv(file)
+            return pd.read_csv(file, keep_default_na=False, na_values=["", "NA"])  # "None" can be an answer
         if name not in self._generators:
             raise SystemExit(f"There is no case {name!r}. Pass the folder that holds it.")
         return self._generators[name](np.random.default_rng([self.seed, list(self._generators).index(name)]))

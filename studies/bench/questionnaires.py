@@ -9,7 +9,7 @@ import edgewise as ew
 from studies.bench.efficiency import UNDECIDED
 
 SUBSETS = 30
-ITEMS, FEWEST_ROWS = (8, 24), 200  # both are drawn evenly on a log scale, up to what the table has
+ITEMS, FEWEST_ROWS = (8, 40), 200  # both are drawn evenly on a log scale, up to what the table has
 SEEDS = 3
 
 

@@ -20,6 +20,8 @@ from edgewise.sampling.moves.dynamics import log_density, read_position
 from edgewise.sampling.run.chain import Chain, unwatched
 from studies.cases import EXAMPLES, generate
 
+NHANES_DESIGN = {"adjust": ["Age", "Sex"], "sample_weight": "WTMEC2YR", "cluster": "SDMVPSU", "strata": "SDMVSTRA"}
+
 
 def seconds(job, *arguments, **options):
     started = time.perf_counter()
@@ -33,8 +35,8 @@ def peak_gigabytes():
 
 
 def _default_job(table, by):
-    started = time.perf_counter()
-    result = ew.compare(table, by, seed=1) if by else ew.fit(table, seed=1)
+    started, design = time.perf_counter(), NHANES_DESIGN if NHANES_DESIGN["sample_weight"] in table else {}
+    result = ew.compare(table, by, seed=1) if by else ew.fit(table, seed=1, **design)
     repr(result)
     return {
         "seconds": time.perf_counter() - started,
@@ -57,8 +59,16 @@ def _in_new_processes(jobs):
 
 def default_fits(material, cases, rscript):
     own = ["wine", "anes96", "continuous_200", "items_30", "symptoms_60", "survey_50", "anes96 by vote"]
-    questionnaires = ["wenchuan", "adhd", "boredom", "bfi", "epi", "feelings", "spi"]
-    others = ["gaussian_200", "ordinal_30", "binary_60", "mixed_50", "adhd by group", "boredom by language"]
+    questionnaires = ["wenchuan", "adhd", "boredom", "bfi", "epi", "feelings", "nhanes", "spi"]
+    others = [
+        "gaussian_200",
+        "ordinal_30",
+        "binary_60",
+        "mixed_50",
+        "adhd by group",
+        "boredom by language",
+        "bfi by gender",
+    ]
     names = cases or material.among(*own, *questionnaires, *others)
     return _in_new_processes((name, (material.table(name.split()[0]), name.partition(" by ")[2])) for name in names)
 

@@ -25,7 +25,7 @@ def compiles(function=double):
     """Whether a new dispatcher, as in a new process, has to compile."""
     compiled = kernel(function)
     assert compiled(21) == 42
-    return bool(compiled.stats.cache_misses)
+    return bool(compiled._whole.stats.cache_misses)
 
 
 @pytest.fixture

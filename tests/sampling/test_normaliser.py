@@ -17,6 +17,7 @@ from edgewise.model.discrete.normaliser import log_normaliser, settle_states
 from edgewise.model.discrete.terms import list_field
 from edgewise.model.model import make_model
 from edgewise.model.spec import Spec
+from edgewise.sampling.diagnostics import stopping
 from edgewise.sampling.normaliser import full_likelihood
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.checks import MOST_DISTORTION
@@ -131,6 +132,9 @@ def test_a_trial_agrees_with_a_fresh_sum_and_that_with_the_exact_one(recipe, rng
     first, second, rejected = field.draws(3)
     at_first = log_sum(states, first, True)
     log_sum(states, rejected.moved(first, -1), False, keep=False)
+    half_way = rejected.moved(first, -1)  # a move may make a trial on its way, which it does not settle
+    list_field(states.terms, half_way.thresholds, half_way.coupling)
+    log_normaliser(states, False)
     tried = log_sum(states, second.moved(first, -1), False)
     assert tried == pytest.approx(log_sum(states, second, True), abs=1e-5)
     exact = logsumexp(field.energy(second)) - logsumexp(field.energy(first))
@@ -171,3 +175,11 @@ def test_a_run_that_its_normalisers_keep_unsettled_begins_again_with_finer_ones(
     fixed, adaptive = ew.fit(items, draws=3000, **options), ew.fit(items, **options)
     assert "more draws cannot mend: fit again without fixing the number of draws" in fixed.problems[0]
     assert adaptive.diagnostics().effort.eq(1).all() and adaptive.likelihood == "full" and not adaptive.problems
+
+
+def test_a_run_at_its_limit_on_draws_says_to_extend_it(rng, monkeypatch):
+    monkeypatch.setattr(stopping, "MOST_PAIR_DRAWS", 15 * 60)
+    monkeypatch.setitem(stopping.FIRST_GOALS, "nuts", {np.inf: 40})
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=2, seed=1, progress=False)
+    assert fitted.run.draws == 60 and fitted.diagnostics().effort.eq(0).all()
+    assert fitted.problems[0].endswith("More draws will help: extend this fit.")

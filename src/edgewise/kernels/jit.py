@@ -2,7 +2,7 @@
 
 Numba would optimise each kernel and make its machine code, and do both again within every kernel that calls it. Here
 a kernel that another calls is only translated, as a part. One that Python calls is optimised whole, with its own copy
-of each part. That halves the compile, and no result depends on which kernels were compiled or loaded before.
+of each part. That saves a third of the compile, and no result depends on which kernels were compiled or loaded before.
 """
 
 import logging
@@ -96,4 +96,4 @@ class _WholeCompiler(_PartCompiler):
 def _announce_compiling() -> None:
     """Say, once, why the first run is slow."""
     once = "This happens once" if can_keep() else "Set EDGEWISE_CACHE to a writable folder to do this only once"
-    logging.getLogger("edgewise").warning("edgewise is compiling its kernels, which takes up to a minute. %s.", once)
+    logging.getLogger("edgewise").warning("edgewise is compiling its kernels, which takes about a minute. %s.", once)

@@ -1,6 +1,7 @@
 """The log density of the parameters given the graph: afresh, or as the trial of a change.
 
 A move calls `change` and `flip` as often as it likes, `trial` for the log ratio, and then `settle` to keep or undo.
+It may change more after a trial, and try again before it settles.
 A trial recomputes only what the change reached: for a weight between discrete variables, just those two, and for
 a weight of one compared group, just that group.
 """

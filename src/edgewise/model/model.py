@@ -27,6 +27,7 @@ from edgewise.model.priors.density import MainEffectPrior, Prior, make_main_effe
 from edgewise.model.spec import Spec
 
 NO_COLUMN, MANY_COLUMNS = -1, -2
+REPEATED_CHANGES = 32  # that one move may make to slots that it has changed already
 
 
 class GroupState(Struct):
@@ -82,9 +83,9 @@ def make_model(spec: Spec, power: float | None) -> Model:
     groups = tuple(_make_group(spec, index, power) for index in range(layout.groups))
     slots, prior = len(layout.kind), make_prior(spec)
     journal = Journal(
-        slots=np.zeros(slots + 8, np.int64),
-        old_values=np.zeros(slots + 8),
-        flips=np.zeros((slots + 8, 2), np.int64),
+        slots=np.zeros(slots + REPEATED_CHANGES, np.int64),
+        old_values=np.zeros(slots + REPEATED_CHANGES),
+        flips=np.zeros((slots + REPEATED_CHANGES, 2), np.int64),
         touched=np.zeros(layout.p, np.int64),
         is_touched=np.zeros(layout.p, np.int64),
     )

@@ -2,7 +2,7 @@
 
 The quadratic through the current state predicts each edge's odds at the cost of one slope. A flip is tried with a
 probability that follows the prediction, a newborn weight comes from the quadratic's Normal, and both are corrected
-for exactly.
+for exactly. Where `flips.rivals` lists any, they shift along with the edge.
 """
 
 import math
