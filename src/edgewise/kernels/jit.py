@@ -45,9 +45,11 @@ def pasted(function: Function) -> Function:
 class _Kernel:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         update_wrapper(self, function)
-        self._whole = numba.njit(pipeline_class=_WholeCompiler, **OPTIONS, **options)(function)
+        options |= OPTIONS
+        self._whole = numba.njit(pipeline_class=_WholeCompiler, **options)(function)
         self._whole._cache = KernelCache(function)
-        self._part = numba.njit(pipeline_class=_PartCompiler, no_cpython_wrapper=True, **OPTIONS, **options)(function)
+        options["no_cpython_wrapper"] = True
+        self._part: Any = numba.njit(pipeline_class=_PartCompiler, **options)(function)
         self._numba_type_ = self._part._numba_type_  # which is what another kernel sees
         # Left alone, Numba compiles a part again for every constant that is passed to it.
         template = self._part.get_call_template
@@ -59,7 +61,7 @@ class _Kernel:
 
 class _Part(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
-        pass
+        """That is left to the whole."""
 
     def _finalize_final_module(self) -> None:
         """Set the code aside for its callers. Numba needs only a place for the function's environment."""

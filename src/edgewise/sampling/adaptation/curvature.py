@@ -90,7 +90,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
     switches = switch_numbers(layout)[core]
     stays |= (switches >= 0) & np.isin(switches, switches[stays])  # the slots of one indicator stay together
     guide.core, guide.curvature, guide.linear = measured.held_to(stays & ~coordinates[core], centre)
-    guide.factor = np.linalg.cholesky(guide.curvature)
+    guide.factor = np.linalg.cholesky(guide.curvature).astype(float)
     guide.inverse_mass = 1 / np.where(coordinates, _coordinate_masses(model, centre, priors), guide.diagonal + priors)
     guide.inverse_mass[guide.core] = 0.0
     follow_graph(guide, model, True)

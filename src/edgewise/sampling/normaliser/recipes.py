@@ -13,7 +13,7 @@ from edgewise.model.discrete.coding import Coding
 FEWEST_WIDE, MOST_STATISTICS = 300, 2400  # between these, the bulk's covariance may be either wide or a full matrix
 MOST_STATES = 2**16
 LEAST_POOL, MOST_POOL = 2**15, 2**17
-POOL_A_PARAMETER = (100, 400)  # states, whose luck then leaves a distortion of 0.1 to 0.05
+LEAST_A_PARAMETER, MOST_A_PARAMETER = 100, 400  # states of the pool, whose luck then leaves a distortion of 0.1 to 0.05
 CHEAP_WORK, POOL_WORK = 1e10, 2e11  # multiplications for a full covariance: hardly noticed, and the most
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
 WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
@@ -37,7 +37,7 @@ def statistic_count(coding: Coding) -> int:
 def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
     """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
     statistics, scale = statistic_count(coding), 2**effort
-    wanted = np.clip(CHEAP_WORK / statistics**2, *(each * parameters for each in POOL_A_PARAMETER))
+    wanted = np.clip(CHEAP_WORK / statistics**2, LEAST_A_PARAMETER * parameters, MOST_A_PARAMETER * parameters)
     pool = scale * int(np.clip(wanted, LEAST_POOL, MOST_POOL))
     wide = Recipe(pool, True, 0.002, 60, ACCEPTED_WIDE)
     if statistics > MOST_STATISTICS:
