@@ -144,9 +144,11 @@ def test_the_report_opens_with_the_finding_and_states_the_true_settings(wine, tm
 
 def test_the_report_states_the_design_and_quotes_no_cell(tmp_path):
     rng = np.random.default_rng(0)
-    dose, site = rng.normal(size=300), rng.choice(["x", "y", "z"], 300)
-    rows = {"dose": dose, "harm": dose**2 + 0.3 * rng.normal(size=300), "site": site, "age": rng.normal(40, 9, 300)}
-    rows |= {"pulse": rng.normal(70, 9, 300) + 20 * (site == "y"), "wt": rng.uniform(0.2, 3, 300)}
+    dose, site = np.outer([1, -1], rng.normal(size=500)).ravel(), rng.choice(["x", "y", "z"], 1000)
+    # Mirrored doses share their harm and their weight, so that no straight line fits at all.
+    harm, weights = dose**2 + np.tile(rng.normal(0, 0.3, 500), 2), np.tile(rng.uniform(0.2, 3, 500), 2)
+    rows = {"dose": dose, "harm": harm, "site": site, "age": rng.normal(40, 9, 1000), "wt": weights}
+    rows |= {"pulse": rng.normal(70, 9, 1000) + 20 * (site == "y")}
     rows["pulse"][17] = 98765
     fit = ew.fit(rows, types={"site": "nominal"}, adjust=["age"], sample_weight="wt", draws=30, warmup=50, **QUICK)
     opening, _, rest = (text := words(fit, tmp_path)).partition("Network Edges")

@@ -248,3 +248,16 @@ def test_many_pairs_lower_the_default_priors(rng, tmp_path):
     spec = comparison.run.spec
     assert (spec.priors.edges.probability, spec.shared_probability) == (0.064, 0.095)  # 3.75 and √500 / 4 neighbours
     assert any("each difference's prior probability is 0.064" in note for note in comparison.notes)
+
+
+def test_a_difference_in_level_is_as_uncertain_as_it_is_variable_between_samples():
+    """The others explain most of each item, so the groups' own means move its thresholds more than anything else."""
+    samples, rng = 40, np.random.default_rng(0)
+    tables = []
+    for seed in range(samples):
+        scores = 2 * rng.standard_normal((800, 1)) + rng.standard_normal((800, 4))
+        data = pd.DataFrame(np.digitize(scores, [-1, 1])).add_prefix("x").assign(group=np.arange(800) % 2)
+        tables.append(ew.compare(data, "group", chains=1, warmup=60, draws=150, seed=seed).main_differences())
+    steepest = pd.concat(tables).query("parameter == 'threshold 2'")
+    # The four items of a sample share their errors, so only the samples count as independent.
+    assert np.mean((steepest.difference / steepest.sd) ** 2) == pytest.approx(1, abs=3 * np.sqrt(2 / samples))

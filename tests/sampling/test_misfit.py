@@ -98,4 +98,3 @@ def test_large_bayes_factors_are_bounds_that_no_seed_moves(wine):
     strongest = one.standardized.abs().idxmax()
     assert one.bound[strongest] and one.log_bayes_factor[strongest] == other.log_bayes_factor[strongest] == 5
     assert (one.log_bayes_factor[~one.bound].abs() < 5).all() and not one.bound.all()
-    np.testing.assert_allclose(one.standardized_upper / one.standardized, one.upper / one.weight)

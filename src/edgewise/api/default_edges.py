@@ -1,6 +1,7 @@
 """The edge prior where none is stated: even odds, unless there are too many pairs or too few rows for that.
 
-docs/model.md gives the reasons, and docs/validation.md the measurements. Every constant here affects answers.
+docs/model.md gives the reasons. docs/validation.md measures few rows, and docs/speed.md many pairs. Every constant here
+affects answers.
 """
 
 import math

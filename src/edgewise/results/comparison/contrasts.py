@@ -17,6 +17,7 @@ from edgewise.model.priors.partitions import apart_probability
 from edgewise.model.priors.stated import FixedCount
 from edgewise.results.comparison import readings
 from edgewise.results.comparison.groups import group_posteriors, pooled_standardizing
+from edgewise.results.comparison.levels import centring_variances
 from edgewise.results.pairs import Pairs
 from edgewise.results.summaries.centrality import MOST_DRAWS
 from edgewise.results.summaries.evidence import edge_table, pair_estimates, pair_table
@@ -204,7 +205,9 @@ class Contrasts:
         """Differences in thresholds, and in continuous variables' means and conditional SDs in their own units."""
         labels, draws = main_effect_labels(self.groups[0]), [main_effect_draws(group) for group in self.groups]
         leftovers = main_effect_leftovers(self.groups[0], self.spec.level_difference_leftovers)
-        return self._by_contrast(draws, labels, level, ("higher", "lower"), leftovers)
+        # A comparison of format version 1 keeps the intervals that it had.
+        unseen = [centring_variances(group) for group in self.groups] if self.spec.partitioned else None
+        return self._by_contrast(draws, labels, level, ("higher", "lower"), leftovers, unseen)
 
     def _by_contrast(
         self,
@@ -213,11 +216,17 @@ class Contrasts:
         level: float,
         words: tuple[str, str],
         leftovers: Vector | float = 1.0,
+        unseen: list[Vector] | None = None,
     ) -> pd.DataFrame:
-        """From each group's draws × quantities, which have a row each in `labels`."""
+        """From each group's draws × quantities, which have a row each in `labels`.
+
+        `unseen` is a variance that each group's draws lack. It overlaps with the `leftovers`, so the larger counts.
+        """
         parts, means = [], [own.mean(axis=0) for own in draws]
         for later, earlier in self.labels:
-            difference, sd, lower, upper = central_figures(draws[later] - draws[earlier], level, leftovers)
+            gaps = draws[later] - draws[earlier]
+            widened = 1 + (unseen[later] + unseen[earlier]) / np.maximum(gaps.var(axis=0), 1e-300) if unseen else 0
+            difference, sd, lower, upper = central_figures(gaps, level, np.maximum(leftovers, widened))
             parts.append([difference, sd, lower, upper, means[earlier], means[later]])
         table = pd.concat([labels] * len(parts), ignore_index=True)
         table["contrast"] = np.repeat(list(self.labels.values()), len(labels))
