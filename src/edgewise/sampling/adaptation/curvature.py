@@ -18,7 +18,7 @@ from edgewise.sampling.adaptation.guide import LARGEST_CORE, Guide, follow_graph
 from edgewise.sampling.moves.gappy_columns import gappy_columns
 from edgewise.sampling.moves.switches import switch_numbers
 
-MOST_CORE_EDGES = 300  # twice as many under the full likelihood, whose slopes cost less
+MOST_CORE_EDGES = 600  # half as many under a pseudolikelihood, whose slopes cost more
 LEAST_INFLATION = 1.4  # of a slot's variance by the others, for it to be worth its place in the core
 LEAST_FOLLOWING = 0.9  # the inclusion from which an edge of Θ shifts to make up for collapsed flips
 
@@ -61,7 +61,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
     following = coordinates & (layout.kind == GATED) & (inclusion > LEAST_FOLLOWING) & (layout.p > 0)
     natural = np.flatnonzero((following | ~coordinates) & ((layout.kind != MEAN) | (layout.p > 0)))
     rank = np.where(natural < layout.first_switched, 2.0, inclusion[natural])
-    most_edges = MOST_CORE_EDGES * (2 if model.groups[0].field.full else 1)
+    most_edges = MOST_CORE_EDGES // (1 if model.groups[0].field.full else 2)
     places = min(LARGEST_CORE, (rank > 1).sum() + most_edges, (rank > 0).sum())
     core = np.sort(natural[np.argsort(-rank, kind="stable")[:places]])
 
