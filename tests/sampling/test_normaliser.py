@@ -1,6 +1,7 @@
 """The simulated normaliser and its parts, against plain sums over every state."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from edgewise.model.discrete.normaliser import log_normaliser, settle_states
 from edgewise.model.discrete.terms import list_field
 from edgewise.model.model import make_model
 from edgewise.model.spec import Spec
+from edgewise.results.summaries.diagnostics import problems
 from edgewise.sampling.diagnostics import stopping
 from edgewise.sampling.normaliser import full_likelihood
 from edgewise.sampling.normaliser.approximation import approximate
@@ -183,3 +185,10 @@ def test_a_run_at_its_limit_on_draws_says_to_extend_it(rng, monkeypatch):
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=2, seed=1, progress=False)
     assert fitted.run.draws == 60 and fitted.diagnostics().effort.eq(0).all()
     assert fitted.problems[0].endswith("More draws will help: extend this fit.")
+
+
+@pytest.mark.parametrize(("error", "advice"), [(0.035, "fit again with 16 chains."), (0.2, "Four times the chains")])
+def test_the_chains_that_are_advised_are_few_enough_to_run(error, advice, rng):
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", seed=1, progress=False)
+    errors = {"normaliser_error": np.full(15, error), "sampling_error": np.zeros(15)}
+    assert advice in problems(fitted.run, replace(fitted.posterior.estimates, **errors))[0]

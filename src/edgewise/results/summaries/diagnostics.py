@@ -12,6 +12,7 @@ from edgewise.sampling.run.state import ChainResult, Run
 
 MOST_DIVERGING = 0.02
 NAMED_PAIRS = 5
+MOST_ADVISED_CHAINS = 32
 
 
 def chain_table(run: Run) -> pd.DataFrame:
@@ -59,7 +60,13 @@ def _advice(run: Run, estimates: Estimates) -> str:
         excess = np.max(estimates.mcse[estimates.unsettled] / MOST_MCSE)
         chains = math.ceil(len(run.chains) * max(1.3 * excess**2, 2))
         again = f"with {chains} chains" if run.adaptive else "without fixing the number of draws"
-        return f"The chains' simulated normalisers differ, which more draws cannot mend: fit again {again}."
+        cause = "The chains' simulated normalisers differ, which more draws cannot mend"
+        if run.adaptive and chains > MOST_ADVISED_CHAINS:
+            return (
+                f"{cause}. Four times the chains would halve these errors. "
+                "Each pair's is its `inclusion_mcse`, and `fragile` marks the verdicts that it could change."
+            )
+        return f"{cause}: fit again {again}."
     return "More draws will help: extend this fit" + (
         "." if run.adaptive else ", or fit again without fixing their number."
     )
