@@ -12,6 +12,7 @@ from edgewise.sampling.run.iteration import State
 
 # Of a pair's variables with any other. Rivals come to matter over the first range, and exchanges over the second:
 RIVALLED, EXCHANGED = (0.25, 0.5), (0.4, 0.7)
+MOST_STATES = 2000  # of the normaliser. Each rival costs a pass over them, so past this only slow pairs get any
 LEAST_RATE, OPEN = 0.1, 0.06  # a pair whose indicator has that variance is always flipped with its rivals
 CHEAP_SHARE, MOST_BOOST = 0.5, 6  # revisits for each open pair that add little to an iteration
 EASY_VARIANCE = 0.4  # in the long run, of one draw's inclusion: such a pair is precise after the first round
@@ -28,7 +29,7 @@ def plan_rivals(state: State, inclusion: Vector) -> None:
     slots, closeness = layout.starts[:-1], np.zeros(layout.p + layout.q)
     is_held = np.isin(slots, state.collapsed[0].guide.core) & (layout.pairs <= MOST_CORE_EDGES)
     left_out = _can_have_rivals(state) & ~is_held
-    if not left_out.any():
+    if not left_out.any() or len(state.model.groups[0].field.states.base) > MOST_STATES:
         rivals.rates = np.zeros(0)
         _set_counts(state, np.zeros(len(slots)))
         return
