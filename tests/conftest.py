@@ -1,10 +1,12 @@
 import signal
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
+from matplotlib import pyplot
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -13,6 +15,14 @@ settings.load_profile("repeatable")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def no_windows():
+    """Nor any figure left open, whichever file a worker runs next."""
+    matplotlib.use("Agg")
+    yield
+    pyplot.close("all")
 
 
 @pytest.fixture

@@ -18,13 +18,6 @@ from edgewise.results.predictive.simulation import simulate_network
 NAMES = ["$x_1$", "$\\nonsense{$", "_hidden", "=1+1", "Größe"]
 
 
-@pytest.fixture(autouse=True)
-def no_windows():
-    matplotlib.use("Agg")
-    yield
-    pyplot.close("all")
-
-
 @pytest.fixture(scope="module")
 def awkward():
     priors = ew.Priors(edges=ew.StochasticBlock())
