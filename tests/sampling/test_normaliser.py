@@ -192,3 +192,14 @@ def test_the_chains_that_are_advised_are_few_enough_to_run(error, advice, rng):
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", seed=1, progress=False)
     errors = {"normaliser_error": np.full(15, error), "sampling_error": np.zeros(15)}
     assert advice in problems(fitted.run, replace(fitted.posterior.estimates, **errors))[0]
+
+
+def test_a_normaliser_that_overflows_gives_a_fallback_and_not_a_failed_chain(rng, monkeypatch):
+    def overflowing(*arguments):
+        states = approximate(*arguments[:2], RECIPES["states"], arguments[-1])
+        states.base[0] += 2000
+        return states
+
+    monkeypatch.setattr(full_likelihood, "approximate", overflowing)
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=100, seed=1, progress=False)
+    assert fitted.likelihood == "tempered" and not fitted.run.failed_chains

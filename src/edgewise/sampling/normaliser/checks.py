@@ -51,8 +51,8 @@ def check_errors(checks: Checks) -> None:
 
 
 def covers(draws: Draws) -> bool:
-    """A chain that strays to where the states say little shows in their effective number."""
-    effective = draws.statistic("effective_states")
+    """A chain that strays to where the states say little shows in their effective number, or has no density at all."""
+    effective = np.where(np.isfinite(draws.statistic("lp")), draws.statistic("effective_states"), 0)
     return bool(np.median(effective) >= LEAST_EFFECTIVE and np.mean(effective < 2 * FLOOR_EFFECTIVE) <= MOST_NEAR_FLOOR)
 
 
