@@ -30,7 +30,7 @@ def set_candidates(
     numbers, own = switch_numbers(model.layout), inclusion[slots]
     own = np.where(_may_stick(state, model, prior)[slots], np.clip(own, DOUBT, 1 - DOUBT), own)
     has_rivals = centre[slots] ** 2 < SURE_Z**2 * np.diag(np.linalg.inv(curvature))
-    own = np.where(has_rivals & _is_free(model, prior)[slots], np.minimum(own, 1 - RIVALLED), own)
+    own = np.where(has_rivals & free_slots(model, prior)[slots], np.minimum(own, 1 - RIVALLED), own)
     if state.column >= 0:
         left = curvature - 0.98 * lost_curvature(model, state.column, slots, centre)
         with suppress(np.linalg.LinAlgError):
@@ -71,10 +71,10 @@ def _may_stick(state: Collapsed, model: Model, prior: GraphPrior) -> NDArray[np.
         return np.zeros(len(layout.kind), bool)
     in_block = np.append(np.zeros(layout.first_gated, bool), (layout.lengths > 1).repeat(layout.lengths))
     in_column = (state.column >= 0) & (layout.second == layout.p + state.column)
-    return _is_free(model, prior) & (in_block | in_column)
+    return free_slots(model, prior) & (in_block | in_column)
 
 
-def _is_free(model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
+def free_slots(model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
     """The slots of edges that can come and go."""
     layout = model.layout
     odds = prior.odds[layout.variable[layout.first], layout.variable[layout.second]]

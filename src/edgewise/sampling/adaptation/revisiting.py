@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.kernels.structs import Vector
+from edgewise.sampling.adaptation.candidates import free_slots
 from edgewise.sampling.adaptation.curvature import MOST_CORE_EDGES
 from edgewise.sampling.run.draws import long_run_variances
 from edgewise.sampling.run.iteration import State
@@ -55,9 +56,10 @@ def review_revisits(state: State, batches: Sequence[NDArray[np.float32]], drawn:
 
 def _can_have_rivals(state: State) -> NDArray[np.bool_]:
     """Free pairs with one weight between discrete variables. Under a pseudolikelihood their trial costs too much."""
-    layout, odds = state.model.layout, state.graph_prior.odds[np.triu_indices(len(state.model.present), 1)]
-    is_simple = (layout.lengths == 1) & (layout.second[layout.starts[:-1]] < layout.p)
-    return is_simple & (odds > 0) & (odds < np.inf) & bool(layout.groups == 1 and state.model.groups[0].field.full)
+    model, layout = state.model, state.model.layout
+    free_discrete = free_slots(model, state.graph_prior) & (layout.second < layout.p)
+    is_cheap = bool(layout.groups == 1 and model.groups[0].field.full)
+    return free_discrete[layout.starts[:-1]] & (layout.lengths == 1) & is_cheap
 
 
 def _set_counts(state: State, counts: Vector) -> None:

@@ -75,7 +75,8 @@ def run_window(
         for collapsed in state.collapsed:
             set_candidates(collapsed, quadratic, state.model, state.graph_prior, centre, inclusion)
     plan_rivals(state, inclusion)
-    if layout.groups == 1 and np.sum(inclusion[layout.second < layout.p]) > LARGEST_CORE:
+    is_crowded = layout.groups == 1 and np.sum(inclusion[layout.second < layout.p]) > LARGEST_CORE
+    if is_crowded:
         depth = min(depth, CROWDED_DEPTH)
     set_contested(state.swaps, inclusion[layout.starts[:-1]])
     state.tuning, state.nuts.tuned_steps, state.nuts.max_depth = True, 0, depth
@@ -88,7 +89,7 @@ def run_window(
             set_effort(collapsed, state.flips.accepted / length, shares)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
-        if depth != CROWDED_DEPTH:
+        if not is_crowded:
             state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
     return draws
 
