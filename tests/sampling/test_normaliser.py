@@ -20,10 +20,10 @@ from edgewise.model.model import make_model
 from edgewise.model.spec import Spec
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.sampling.diagnostics import stopping
-from edgewise.sampling.normaliser import full_likelihood
+from edgewise.sampling.normaliser import builder, full_likelihood
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.checks import MOST_DISTORTION
-from edgewise.sampling.normaliser.correction import Corrector, expected_statistics
+from edgewise.sampling.normaliser.correction import Corrector, expected_statistics, move_means
 from edgewise.sampling.normaliser.field_gibbs import LANES, make_simulator, sweep_field
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe
@@ -32,10 +32,10 @@ from edgewise.sampling.run.watch import Watch
 
 ROWS, POOL = 500, 2**16
 RECIPES = {
-    "wide": Recipe(POOL, True, 0.002, 60),
-    "bulk": Recipe(POOL, False, 0.01, 150),
-    "half": Recipe(POOL, False, 0.5, 3000),
-    "states": Recipe(POOL, False, 1.0, 10_000),
+    "wide": Recipe(POOL, "wide", 0.002, 60),
+    "bulk": Recipe(POOL, "matrix", 0.01, 150),
+    "half": Recipe(POOL, "matrix", 0.5, 3000),
+    "states": Recipe(POOL, "matrix", 1.0, 10_000),
 }
 
 
@@ -118,12 +118,13 @@ def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
     sweeps = simulation.mixing_sweeps(field.centre)
     pool = simulation.pool(field.draws(32), POOL, sweeps)
     states = approximate(pool, ROWS, RECIPES[recipe], rng)
-    stated = Corrector(simulation, pool, sweeps).correct(states, probes, 0.01)
+    stated = Corrector(simulation, pool, sweeps).measure(states, probes, 20)
+    move_means(states, stated.gap)
     errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
     errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
-    assert stated.shift < 0.01 + 1.5 * MOST_DISTORTION / np.sqrt(len(probes))
-    assert_within(errors.mean(axis=0), 0, stated.shift)
-    # The runs' noise, of variance 0.01² × 120, is measured to about a tenth and taken off the distortion's square.
+    assert stated.distortion < MOST_DISTORTION and stated.noise < 0.5 * np.sqrt(ROWS / (20 * LANES))  # by its control
+    assert_within(errors.mean(axis=0), 0, np.hypot(stated.distortion, stated.noise) / np.sqrt(len(probes)))
+    # The runs' noise is measured to about a tenth, and taken off the distortion's square.
     assert errors.var(axis=0).mean() == pytest.approx(stated.distortion**2, rel=0.6, abs=0.002)
 
 
@@ -160,36 +161,70 @@ def test_skewed_and_strongly_linked_items_have_the_exact_posterior(rng):
     assert np.median(simulated.edges().weight_sd / exact.edges().weight_sd) == pytest.approx(1, abs=0.05)
 
 
-def test_a_run_that_its_normalisers_keep_unsettled_begins_again_with_finer_ones(rng, monkeypatch):
+def test_few_rows_have_the_exact_posterior_under_propagation(rng, monkeypatch):
+    monkeypatch.setattr(full_likelihood, "recipes", lambda *_: [Recipe(2**14, "propagated")])
+    causes = rng.standard_normal((100, 3)).repeat(3, axis=1)[:, :8]
+    items = pd.DataFrame(np.digitize(0.7 * causes + rng.standard_normal((100, 8)), [-0.6, 0.6])).add_prefix("x")
+    simulated, exact = (
+        ew.fit(items, likelihood="full", normaliser=way, draws=1000, chains=3, seed=1, **bridge.QUIETLY)
+        for way in ("simulated", "exact")
+    )
+    assert simulated.diagnostics().states.eq(0).all()
+    assert_same_posterior(simulated.edges(), exact.edges())
+    assert np.median(simulated.edges().weight_sd / exact.edges().weight_sd) == pytest.approx(1, abs=0.05)
+
+
+def spoil_first_normalisers(monkeypatch, keep_tracking):
+    """Each chain's by about a posterior SD, as its warm-up ends."""
     warm_up = full_likelihood._warm_up
 
-    def shifted_at_first(chain, start, window, chains, effort, *others):
-        checks, states = (
-            warm_up(chain, start, window, chains, effort, *others),
-            chain.state.model.groups[0].field.states,
-        )
-        errors = np.tril(chain.state.rng.normal(0, 0.005, states.pair_offset.shape), -1)
-        states.pair_offset[:] += (errors + errors.T) * (effort == 0)
+    def spoilt(chain, start, window, effort, *others):
+        checks = warm_up(chain, start, window, effort, *others)
+        if effort == 0:
+            offsets = chain.state.model.groups[0].field.states.pair_offset
+            errors = np.tril(chain.state.rng.normal(0, 0.01, offsets.shape), -1)
+            offsets += errors + errors.T
+            chain.trackers = chain.trackers * keep_tracking
         return checks
 
-    monkeypatch.setattr(full_likelihood, "_warm_up", shifted_at_first)
+    monkeypatch.setattr(full_likelihood, "_warm_up", spoilt)
+
+
+def test_a_normaliser_that_starts_wrong_is_put_right_as_the_chain_runs(rng, monkeypatch):
+    spoil_first_normalisers(monkeypatch, keep_tracking=True)
+    items, options = skewed_items(rng), {"draws": 3000, "seed": 1, **bridge.QUIETLY}
+    simulated, exact = (ew.fit(items, normaliser=way, **options) for way in ("simulated", "exact"))
+    assert_same_posterior(simulated.edges(), exact.edges())
+    assert not simulated.problems
+
+
+def test_a_run_that_its_normalisers_keep_unsettled_begins_again_with_finer_ones(rng, monkeypatch):
+    spoil_first_normalisers(monkeypatch, keep_tracking=False)
     items, options = skewed_items(rng), {"normaliser": "simulated", "seed": 1, **bridge.QUIETLY}
-    fixed, adaptive = ew.fit(items, draws=3000, **options), ew.fit(items, **options)
+    fixed, adaptive = ew.fit(items, draws=4000, **options), ew.fit(items, **options)
     assert "more draws cannot mend: fit again without fixing the number of draws" in fixed.problems[0]
     assert adaptive.diagnostics().effort.eq(1).all() and adaptive.likelihood == "full" and not adaptive.problems
 
 
 def test_a_run_at_its_limit_on_draws_says_to_extend_it(rng, monkeypatch):
-    monkeypatch.setattr(stopping, "MOST_PAIR_DRAWS", 15 * 60)
+    monkeypatch.setattr(stopping, "MOST_DRAWS", 60)
     monkeypatch.setitem(stopping.FIRST_GOALS, "nuts", {np.inf: 40})
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=2, seed=1, progress=False)
     assert fitted.run.draws == 60 and fitted.diagnostics().effort.eq(0).all()
     assert fitted.problems[0].endswith("More draws will help: extend this fit.")
 
 
+def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):
+    too_few = Recipe(POOL, "matrix", 1.0, 200, accepted=0.0)
+    monkeypatch.setattr(full_likelihood, "recipes", lambda *_: [replace(RECIPES["half"], accepted=0.0), too_few])
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
+    assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 2 * too_few.states
+
+
 @pytest.mark.parametrize(("error", "advice"), [(0.035, "fit again with 16 chains."), (0.2, "Four times the chains")])
-def test_the_chains_that_are_advised_are_few_enough_to_run(error, advice, rng):
+def test_the_chains_that_are_advised_are_few_enough_to_run(error, advice, rng, monkeypatch):
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", seed=1, progress=False)
+    monkeypatch.setattr(stopping, "PATIENCE", 1)
     errors = {"normaliser_error": np.full(15, error), "sampling_error": np.zeros(15)}
     assert advice in problems(fitted.run, replace(fitted.posterior.estimates, **errors))[0]
 
@@ -200,6 +235,6 @@ def test_a_normaliser_that_overflows_gives_a_fallback_and_not_a_failed_chain(rng
         states.base[0] += 2000
         return states
 
-    monkeypatch.setattr(full_likelihood, "approximate", overflowing)
+    monkeypatch.setattr(builder, "approximate", overflowing)
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=100, seed=1, progress=False)
     assert fitted.likelihood == "tempered" and not fitted.run.failed_chains

@@ -116,7 +116,8 @@ CHECKS = (
     Stored("states", "in the simulated normaliser's sample", stored_as="normaliser_states"),
     Stored("mixing_sweeps", "that its simulation takes to forget", stored_as="normaliser_mixing_sweeps"),
     Stored("distortion", "error of the slope at a typical draw, in SDs", stored_as="normaliser_distortion"),
-    Stored("shift", "error of the posterior mean, in SDs", stored_as="normaliser_shift"),
+    Stored("shift", "error of the posterior mean at any one time, in SDs", stored_as="normaliser_shift"),
+    Stored("lasting", "error that more draws do not average out, in SDs", stored_as="normaliser_lasting"),
     Stored("effort", "how often the run began again, for a finer normaliser", stored_as="normaliser_effort"),
 )
 # The columns of `edges()` or `differences()` that are stored as square tables, for other programs to read.

@@ -17,7 +17,7 @@ _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 @kernel
-def dot(left: Vector, right: Vector) -> float:
+def dot(left: Vector, right: NDArray[np.floating]) -> float:
     """Sum of products over the length of `left`."""
     total = 0.0
     for i in range(len(left)):

@@ -110,6 +110,11 @@ def _draws(values: np.ndarray, statistics: np.ndarray, **own: Any) -> Draws:
     return Draws(values=values.ravel(), statistics=by_name.to_numpy(), **own)
 
 
+def _checks(distortion: float, shift: float, **own: Any) -> Checks:
+    """Its normalisers were corrected once, so their shift lasts."""
+    return Checks(distortion=distortion, shift=shift, lasting=math.hypot(shift, distortion / 6), **own)
+
+
 def _chain(snapshot: Any, **own: Any) -> ChainResult:
     return ChainResult(snapshot=None, **own)
 
@@ -124,5 +129,5 @@ RECORDS: dict[str, Any] = {
     "ChainResult": _chain,
     "Draws": _draws,
     "Evidence": Evidence,
-    "Checks": Checks,
+    "Checks": _checks,
 }

@@ -5,6 +5,8 @@ shares are float32, which halves the time. The sum is float64, since an error in
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -69,6 +71,16 @@ def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Co
 def all_states(coding: Coding) -> States:
     scores = coding.scores_of(coding.every_state())
     return make_states(scores, np.zeros(scores.shape[1]), np.ones(scores.shape[1]), coding)
+
+
+@contextmanager
+def for_differences(states: States) -> Iterator[None]:
+    """For a while, have a value at any parameters, and one so precise that small steps show its curvature."""
+    propagation = states.bulk.propagation
+    floor, tolerance = states.least_effective, propagation.tolerance
+    states.least_effective, propagation.tolerance = 0.0, 1e-4 * tolerance
+    yield
+    states.least_effective, propagation.tolerance = floor, tolerance
 
 
 @kernel

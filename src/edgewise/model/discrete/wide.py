@@ -10,15 +10,16 @@ With pair parameters θ_st below the diagonal of L, the energy that they add is 
 import numpy as np
 
 from edgewise.kernels.jit import kernel
-from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector
 from edgewise.kernels.vector import add_scaled, dot
 
 
 class Wide(Struct):
-    saved = ("covariance", "left", "right")
+    saved = ("covariance", "owns", "left", "right")
 
     covariance: Matrix  # Σ, or empty where the field is not wide
-    left: Matrix  # its columns for the first score of each own product
+    owns: IndexMatrix  # 2 × own products: the scores of each
+    left: Matrix  # Σ's columns for the first of those
     right: Matrix  # and for the second
     mixed: Matrix  # (LΣ)ᵀ
     added: Matrix  # by score, what the trial under way has added to its column of `mixed`
@@ -31,6 +32,7 @@ def make_wide(p: int) -> Wide:
     return Wide(
         **{name: np.zeros((0, 0)) for name in ("covariance", "left", "right")},
         **{name: np.zeros((p, p)) for name in ("mixed", "added")},
+        owns=np.zeros((2, 0), np.int64),
         tried=np.zeros(p, np.int64),
     )
 
@@ -41,18 +43,17 @@ def add_pairs(wide: Wide, s: int, partners: Indices, steps: Scores, own_steps: V
 
     `own_steps` gains the rise in u's covariance with each own product.
     """
-    added, mixed, rise = wide.added[s], wide.mixed, 0.0
+    added, mixed, own_row, rise = wide.added[s], wide.mixed, wide.covariance[s], 0.0
     added[:] = 0.0
     for k, t in enumerate(partners):
-        rise += steps[s, k] * _covariance_with_energy(wide, s, t)
+        rise += steps[s, k] * dot(own_row, mixed[t])
         add_scaled(added, float(steps[s, k]), wide.covariance[t])
-    rise += 0.5 * added[s] ** 2
+    rise += dot(added, mixed[s]) + 0.5 * added[s] ** 2
     for k, t in enumerate(partners):
-        step = float(steps[s, k])
-        rise += 0.5 * step * added[t] * wide.covariance[s, s]
-        left, right, partner_left, partner_right = wide.left[s], wide.right[s], wide.left[t], wide.right[t]
-        for own in range(len(own_steps)):
-            own_steps[own] += step * (left[own] * partner_right[own] + partner_left[own] * right[own])
+        rise += 0.5 * steps[s, k] * added[t] * own_row[s]
+    for own in range(len(own_steps)):
+        a, b = np.uint64(wide.owns[0, own]), np.uint64(wide.owns[1, own])
+        own_steps[own] += own_row[a] * added[b] + added[a] * own_row[b]
     for t in range(len(added)):
         mixed[t, np.uint64(s)] += added[t]
     wide.tried[wide.tried_count] = s
@@ -73,13 +74,8 @@ def settle_wide(wide: Wide, keep: bool) -> None:
 @kernel
 def wide_pull(wide: Wide, s: int, t: int, own_pulls: Vector) -> float:
     """The slope of the bulk's quadratic in θ_st, given its slopes in the own products' covariances with u."""
-    result = _covariance_with_energy(wide, s, t)
+    result = dot(wide.covariance[s], wide.mixed[t]) + dot(wide.covariance[t], wide.mixed[s])
     left, right, partner_left, partner_right = wide.left[s], wide.right[s], wide.left[t], wide.right[t]
     for own in range(len(left)):
         result += own_pulls[own] * (left[own] * partner_right[own] + partner_left[own] * right[own])
     return result
-
-
-@kernel
-def _covariance_with_energy(wide: Wide, s: int, t: int) -> float:
-    return dot(wide.covariance[s], wide.mixed[t]) + dot(wide.covariance[t], wide.mixed[s])

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from edgewise.kernels.structs import Vector
+from edgewise.kernels.structs import Indices, Vector
 from edgewise.model.layout import GATED
 from edgewise.model.model import Model
 from edgewise.sampling.adaptation.curvature import Quadratic
@@ -23,12 +23,21 @@ DOUBT = 0.1  # the least that is allowed to an edge that may stick
 
 
 def set_candidates(
-    state: Collapsed, quadratic: Quadratic, model: Model, prior: GraphPrior, centre: Vector, inclusion: Vector
+    state: Collapsed,
+    quadratic: Quadratic,
+    model: Model,
+    prior: GraphPrior,
+    centre: Vector,
+    inclusion: Vector,
+    left_out: Indices,
 ) -> None:
-    """A trial can take only so many flips, which are best spent on the edges that are least decided."""
+    """A trial can take only so many flips, which are best spent on the edges that are least decided.
+
+    The slots that are `left_out` only shift along.
+    """
     slots, curvature, linear = quadratic
     numbers, own = switch_numbers(model.layout), inclusion[slots]
-    own = np.where(_may_stick(state, model, prior)[slots], np.clip(own, DOUBT, 1 - DOUBT), own)
+    own = np.where(may_stick(model, prior, [state.column])[slots], np.clip(own, DOUBT, 1 - DOUBT), own)
     has_rivals = centre[slots] ** 2 < SURE_Z**2 * np.diag(np.linalg.inv(curvature))
     own = np.where(has_rivals & free_slots(model, prior)[slots], np.minimum(own, 1 - RIVALLED), own)
     if state.column >= 0:
@@ -56,6 +65,7 @@ def set_candidates(
     firsts = np.unique(switches[flips], return_index=True)[1]
     tries = FOCUS * own * (1 - own) * _turn_shares(state, model)[slots]
     state.candidates = firsts.repeat(1 + np.rint(tries).astype(int)[flips][firsts])
+    state.candidates = state.candidates[~np.isin(state.guide.core[state.candidates], left_out)]
 
 
 def _turn_shares(state: Collapsed, model: Model) -> Vector:
@@ -64,13 +74,13 @@ def _turn_shares(state: Collapsed, model: Model) -> Vector:
     return np.where(np.isin(columns, gappy), len(gappy) * (columns == state.column), 1.0)
 
 
-def _may_stick(state: Collapsed, model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
-    """The slots of a block or of the gappy column, which a short warm-up may never have seen flip."""
+def may_stick(model: Model, prior: GraphPrior, columns: list[int]) -> NDArray[np.bool_]:
+    """The slots of a block or of these gappy columns, which a short warm-up may never have seen flip."""
     layout = model.layout
     if layout.partitioned:
         return np.zeros(len(layout.kind), bool)
     in_block = np.append(np.zeros(layout.first_gated, bool), (layout.lengths > 1).repeat(layout.lengths))
-    in_column = (state.column >= 0) & (layout.second == layout.p + state.column)
+    in_column = (layout.second >= layout.p) & np.isin(layout.second - layout.p, columns)
     return free_slots(model, prior) & (in_block | in_column)
 
 
@@ -81,7 +91,7 @@ def free_slots(model: Model, prior: GraphPrior) -> NDArray[np.bool_]:
     return (layout.kind == GATED) & (odds > 0) & (odds < np.inf) & (not layout.partitioned)
 
 
-def set_effort(state: Collapsed, flips: float, inclusion: Vector) -> None:
+def needed_effort(flips: float, inclusion: Vector) -> float:
     """Work hardest where the edge sweep's `flips` an iteration fall short of those between independent draws."""
     mobility = flips / (2 * np.sum(inclusion * (1 - inclusion)) + 1e-9)
-    state.effort = np.interp(mobility, [0.5, 0.85], [1, 0.15])
+    return float(np.interp(mobility, [0.5, 0.85], [1, 0.15]))

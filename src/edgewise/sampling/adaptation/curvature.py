@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Matrix, Vector
 from edgewise.model.density import evaluate, move, settle, trial
+from edgewise.model.discrete.normaliser import for_differences
 from edgewise.model.gradient import gradient
 from edgewise.model.layout import DIAGONAL, GATED, MEAN, SHARED
 from edgewise.model.model import Model, assign, assign_all, in_precision
@@ -37,16 +38,15 @@ class Quadratic(NamedTuple):
 
 @contextmanager
 def posed(model: Model, parameters: Vector) -> Iterator[None]:
-    """Evaluate the model at other parameters for a while, with no floor on the effective number of states."""
-    own, floors = model.parameters.copy(), [group.field.states.least_effective for group in model.groups]
-    for group in model.groups:
-        group.field.states.least_effective = 0.0
-    assign_all(model, parameters)
-    evaluate(model)
-    yield
+    """Evaluate the model at other parameters for a while."""
+    own = model.parameters.copy()
+    with ExitStack() as stack:
+        for group in model.groups:
+            stack.enter_context(for_differences(group.field.states))
+        assign_all(model, parameters)
+        evaluate(model)
+        yield
     assign_all(model, own)
-    for group, floor in zip(model.groups, floors, strict=True):
-        group.field.states.least_effective = floor
 
 
 def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, watch: Callable[[], None]) -> Quadratic:
@@ -70,10 +70,9 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
         for start in range(0, len(centre), 256):
             _measure_diagonal(guide, model, steps, priors, start, min(start + 256, len(centre)))
             watch()
-        # In SDs, a step must grow with the rows to stand clear of the rounding in the full likelihood's slopes.
         alone = guide.diagonal + priors
         alone[following] += [slot_curvature(guide, model, slot) for slot in np.flatnonzero(following).tolist()]
-        steps = np.minimum(0.004 * (rows + 1) ** (1 / 3) / np.sqrt(alone), 0.1 * sizes)
+        steps = difference_steps(model, alone * sizes**2) * sizes
         gradient(model, core, slopes, False)
         for i, slot in enumerate(core):
             assign(model, slot, centre[slot] + steps[slot])
@@ -81,7 +80,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
             assign(model, slot, centre[slot])
             watch()
     curvature = (slopes - curvature) / steps[core, None]
-    curvature = _positive_definite((curvature + curvature.T) / 2 + np.diag(priors[core]), alone[core])
+    curvature = positive_definite((curvature + curvature.T) / 2 + np.diag(priors[core]), alone[core])
     measured = Quadratic(core, curvature, slopes + curvature @ centre[core] - priors[core] * centre[core])
 
     inflation = np.diag(curvature) * np.diag(np.linalg.inv(curvature))
@@ -91,13 +90,19 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
     stays |= (switches >= 0) & np.isin(switches, switches[stays])  # the slots of one indicator stay together
     guide.core, guide.curvature, guide.linear = measured.held_to(stays & ~coordinates[core], centre)
     guide.factor = np.linalg.cholesky(guide.curvature).astype(float)
-    guide.inverse_mass = 1 / np.where(coordinates, _coordinate_masses(model, centre, priors), guide.diagonal + priors)
+    guide.inverse_mass = 1 / np.where(coordinates, _coordinate_masses(model, centre, priors), alone)
     guide.inverse_mass[guide.core] = 0.0
     follow_graph(guide, model, True)
     return measured.held_to(stays, centre)
 
 
-def _positive_definite(curvature: Matrix, diagonal: Vector) -> Matrix:
+def difference_steps(model: Model, curvatures: Vector) -> Vector:
+    """In SDs, a step must grow with the rows to stand clear of the rounding in the full likelihood's slopes."""
+    rows = max(group.data.rows for group in model.groups)
+    return np.minimum(0.004 * (rows + 1) ** (1 / 3) / np.sqrt(curvatures), 0.1)
+
+
+def positive_definite(curvature: Matrix, diagonal: Vector) -> Matrix:
     """The matrix with any direction that does not curve down given a curvature that is plausible."""
     scales = np.sqrt(np.fmax(np.diag(curvature), diagonal))
     correlation = np.nan_to_num(curvature / np.outer(scales, scales), posinf=0.0, neginf=0.0)

@@ -8,11 +8,12 @@ import numpy as np
 from edgewise.kernels.structs import Matrix, Vector
 from edgewise.model.layout import Layout
 from edgewise.model.model import Model
-from edgewise.sampling.adaptation.candidates import set_candidates, set_effort
+from edgewise.sampling.adaptation.candidates import DOUBT, may_stick, needed_effort, set_candidates
 from edgewise.sampling.adaptation.curvature import fit_guide
 from edgewise.sampling.adaptation.guide import LARGEST_CORE
-from edgewise.sampling.adaptation.revisiting import plan_rivals
+from edgewise.sampling.adaptation.patching import lay_patches, relies_on_patches, tune_patches
 from edgewise.sampling.graph_prior.blocks import scatter_blocks
+from edgewise.sampling.moves.gappy_columns import gappy_columns
 from edgewise.sampling.moves.nuts import MAX_DEPTH
 from edgewise.sampling.moves.swaps import set_contested
 from edgewise.sampling.run.chain import Chain, Watch
@@ -71,10 +72,12 @@ def run_window(
     layout = state.model.layout
     if refit:
         show_imputed_scores(state.model)
-        quadratic = fit_guide(state.guide, state.model, centre, inclusion, watch)
+        sticky = may_stick(state.model, state.graph_prior, gappy_columns(state.model))
+        quadratic = fit_guide(state.guide, state.model, centre, np.maximum(inclusion, DOUBT * sticky), watch)
+        lay_patches(state, centre, inclusion, watch)
+        left_out = state.patches.slots if relies_on_patches(state) else state.patches.slots[:0]
         for collapsed in state.collapsed:
-            set_candidates(collapsed, quadratic, state.model, state.graph_prior, centre, inclusion)
-    plan_rivals(state, inclusion)
+            set_candidates(collapsed, quadratic, state.model, state.graph_prior, centre, inclusion, left_out)
     is_crowded = layout.groups == 1 and np.sum(inclusion[layout.second < layout.p]) > LARGEST_CORE
     if is_crowded:
         depth = min(depth, CROWDED_DEPTH)
@@ -85,8 +88,11 @@ def run_window(
     state.tuning = False
     if length:
         shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
+        effort = needed_effort(state.flips.accepted / length, shares)
         for collapsed in state.collapsed:
-            set_effort(collapsed, state.flips.accepted / length, shares)
+            collapsed.effort = effort
+        if refit:
+            tune_patches(state, length, effort)
     if state.nuts.tuned_steps:
         state.nuts.step_size = math.exp(state.nuts.log_average)
         if not is_crowded:

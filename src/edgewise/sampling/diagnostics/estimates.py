@@ -105,7 +105,7 @@ def least_settled(candidates: Sequence[Estimates]) -> Estimates:
 
 def _normaliser_error(run: Run, inclusion: Vector, weight: Vector, variance: Vector) -> Vector:
     """A posterior shifted by some SDs changes an edge's log odds by that times its z-score."""
-    shift = math.hypot(*(chain.checks.error for chain in run.chains if chain.checks)) / len(run.chains)
+    shift = math.hypot(*(chain.checks.lasting for chain in run.chains if chain.checks)) / len(run.chains)
     z_squared = weight**2 / np.maximum(inclusion * (variance + weight**2) - weight**2, 1e-300)
     return inclusion * (1 - inclusion) * np.sqrt(np.clip(z_squared, 1, 16)) * shift
 

@@ -11,7 +11,6 @@ from edgewise.sampling.run.group_draws import group_draws
 from edgewise.sampling.run.state import Run
 
 MOST_DRAWS = 20_000  # a chain, unless more are asked for
-MOST_PAIR_DRAWS = 1e7  # the same times the pairs, under a simulated normaliser. It binds from 33 variables
 FIRST_GOALS = {  # draws a chain, by the most variables that get them
     "gibbs": {50: 1000, math.inf: 150},
     "metropolis": {100: 1000, 300: 500, math.inf: 150},
@@ -20,8 +19,7 @@ FIRST_GOALS = {  # draws a chain, by the most variables that get them
 MOST_EFFORT = 2
 # Until the sampling error is this small, chains that differ by chance cannot be told from normalisers that do.
 SMALL_SAMPLING_ERROR = MOST_MCSE / 2.5
-PLAIN_ERROR = 1.5 * MOST_MCSE  # a normaliser's that is this large is no such chance
-PATIENCE = 8  # first goals, after which a high R-hat alone is put down to the normalisers
+PATIENCE = 8  # first goals, until which chains that differ are put down to slow mixing, and not to their normalisers
 
 
 def first_goal(size: int, sampler: str) -> int:
@@ -32,19 +30,18 @@ def first_goal(size: int, sampler: str) -> int:
 def next_goal(run: Run) -> int:
     """The draws a chain after the next round, or those it has if more would not help."""
     estimates = _least_settled(run)
-    helped, most = helped_by_draws(run, estimates), _most_draws(run)
-    past_first_round = run.draws > first_goal(len(run.spec.variables), run.settings.sampler)
-    will_begin_again = past_first_round and _can_refine(run) and np.any(estimates.normaliser_error > PLAIN_ERROR)
-    if will_begin_again or not helped.any() or run.draws >= most:
+    helped = helped_by_draws(run, estimates)
+    if not helped.any() or run.draws >= MOST_DRAWS:
         return run.draws
     room = np.maximum(MOST_MCSE**2 - estimates.normaliser_error**2, SMALL_SAMPLING_ERROR**2)
     needed = np.max((estimates.sampling_error**2 / room)[helped])
-    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), most)
+    return min(math.ceil(run.draws * np.clip(needed, 1.2, 1.6)), MOST_DRAWS)
 
 
 def needs_finer_normalisers(run: Run) -> bool:
     """Whether a finished run should begin again."""
-    if not (run.adaptive and run.complete and _can_refine(run)):
+    checks = run.chains[0].checks
+    if not (run.adaptive and run.complete and checks and checks.effort < MOST_EFFORT):
         return False
     estimates = _least_settled(run)
     return bool(np.any(estimates.unsettled & ~helped_by_draws(run, estimates)))
@@ -52,21 +49,9 @@ def needs_finer_normalisers(run: Run) -> bool:
 
 def helped_by_draws(run: Run, estimates: Estimates) -> NDArray[np.bool_]:
     """Which of the unsettled pairs more draws may settle."""
-    if not run.chains[0].checks:
+    if not run.chains[0].checks or run.draws < PATIENCE * first_goal(len(run.spec.variables), run.settings.sampler):
         return estimates.unsettled
-    patient = run.draws < PATIENCE * first_goal(len(run.spec.variables), run.settings.sampler)
-    noisy = (estimates.sampling_error > SMALL_SAMPLING_ERROR) & (estimates.normaliser_error <= PLAIN_ERROR)
-    return estimates.unsettled & (noisy | patient & (estimates.mcse <= MOST_MCSE))
-
-
-def _can_refine(run: Run) -> bool:
-    """A second start is made only where the limit on draws would leave it room to settle."""
-    checks, first = run.chains[0].checks, first_goal(len(run.spec.variables), run.settings.sampler)
-    return bool(checks and checks.effort < MOST_EFFORT and _most_draws(run) >= PATIENCE * first)
-
-
-def _most_draws(run: Run) -> int:
-    return int(min(MOST_PAIR_DRAWS / run.spec.layout.pairs, MOST_DRAWS)) if run.chains[0].checks else MOST_DRAWS
+    return estimates.unsettled & (estimates.sampling_error > SMALL_SAMPLING_ERROR)
 
 
 def _least_settled(run: Run) -> Estimates:

@@ -18,6 +18,7 @@ from numpy.random import Generator
 
 from edgewise.kernels.active_set import ActiveSet, copy_active_set, make_active_set, toggle
 from edgewise.kernels.jit import kernel
+from edgewise.kernels.matrix import cholesky
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
 from edgewise.kernels.vector import LOG_2PI, add_scaled, dot
 from edgewise.model.density import change, evaluate, flip, settle, trial
@@ -56,7 +57,8 @@ class Collapsed(Struct):
     slopes: Vector
     position: Vector
     shifts: Vector  # of the followers
-    weights: Vector  # that one step has added or removed so far
+    block: Matrix  # over the slots of one indicator
+    pulls: Vector
     kept: ActiveSet
 
 
@@ -67,10 +69,11 @@ def make_collapsed(guide: Guide, model: Model, column: int) -> Collapsed:
         regression=np.zeros((0, 0)),
         column=column,
         work=np.zeros((2, model.layout.p + 1 + model.layout.q)),
+        block=np.zeros((model.layout.lengths.max(),) * 2),
         kept=make_active_set(capacity),
         **{name: np.zeros(0, np.int64) for name in ("followers", "candidates", "slots")},
         **{name: np.zeros(0) for name in ("centre", "fixed_linear")},
-        **{name: np.zeros(capacity) for name in ("slopes", "position", "shifts", "weights")},
+        **{name: np.zeros(capacity) for name in ("slopes", "position", "shifts", "pulls")},
     )
 
 
@@ -78,7 +81,7 @@ def make_collapsed(guide: Guide, model: Model, column: int) -> Collapsed:
 def measure_slopes(state: Collapsed, model: Model) -> bool:
     """Renew the guide's linear term, at a point that the moves cannot change. False if they must be left out."""
     guide, active, slots, count = state.guide, state.guide.active, state.slots, len(state.guide.core)
-    if count == 0 or (state.effort < LEAST_MEASURED and state.column < 0):
+    if len(state.candidates) == 0 or (state.effort < LEAST_MEASURED and state.column < 0):
         return True
     for i, slot in enumerate(slots):
         state.position[i] = model.parameters[slot]
@@ -145,27 +148,52 @@ def _gain(state: Collapsed, model: Model) -> float:
 def _step_on_guide(state: Collapsed, model: Model, odds: float, first: int, rng: Generator) -> float:
     """Try to flip the indicator whose slots start at this place. Returns the change in the guide's log density.
 
-    Its odds are a product over its slots, as each in turn is added, or is removed in the opposite order.
+    Its slots are added in turn, or removed in the opposite order.
     """
     guide, active = state.guide, state.guide.active
     count, sign = switch_length(model.layout, guide.core[first]), 1 if active.place[first] < 0 else -1
-    start, log_odds, foreseen = first if sign > 0 else first + count - 1, math.log(odds), 0.0
+    at_zero = 0.0
+    for i in range(first, first + count):
+        at_zero += slab_at_zero(model, guide.core[i])
+    if not math.log(rng.random()) < sign * (math.log(odds) + at_zero + _log_integral(state, first, count)):
+        return 0.0
+    foreseen = at_zero
     for done in range(count):
-        i = start + sign * done
-        probe(guide, i)
+        i = first + done if sign > 0 else first + count - 1 - done
+        if count > 1:  # or it has just been probed
+            probe(guide, i)
         linear, curvature = active.linear, active.curvature
-        at_zero = slab_at_zero(model, guide.core[i])
-        log_odds += at_zero + 0.5 * (LOG_2PI - math.log(curvature) + linear**2 / curvature)
-        if done == count - 1 and not math.log(rng.random()) < sign * log_odds:
-            for undone in range(done - 1, -1, -1):
-                probe(guide, start + sign * undone)
-                _toggle_slot(state, start + sign * undone, state.weights[undone])
-            return 0.0
         weight = linear / curvature + rng.standard_normal() / math.sqrt(curvature) if sign > 0 else state.position[i]
-        state.weights[done] = weight
         _toggle_slot(state, i, weight)
-        foreseen += sign * (at_zero + weight * (linear - 0.5 * curvature * weight))
-    return foreseen
+        foreseen += weight * (linear - 0.5 * curvature * weight)
+    return sign * foreseen
+
+
+@kernel
+def _log_integral(state: Collapsed, first: int, count: int) -> float:
+    """Of the guide over these slots, against its value where they are zero, with the other active ones integrated out.
+
+    Where they are off, `block` is their curvature and `pulls` their slopes. Where on, their covariance and means.
+    """
+    guide, active, block, pulls = state.guide, state.guide.active, state.block, state.pulls
+    is_on = active.place[first] >= 0
+    for a in range(count):
+        probe(guide, first + a)
+        pulls[a] = active.linear / active.curvature if is_on else active.linear
+        block[a, a] = 1 / active.curvature if is_on else active.curvature
+        for b in range(a):
+            row = guide.curvature[first + b]
+            block[a, b] = active.inverse[active.place[first + a], active.place[first + b]] if is_on else row[first + a]
+            if not is_on:
+                for k, member in enumerate(active.members[: active.size]):
+                    block[a, b] += row[member] * active.direction[k]
+    if not cholesky(block, block, count):
+        return math.nan
+    result = 0.5 * count * LOG_2PI
+    for a in range(count):
+        pulls[a] = (pulls[a] - dot(pulls[:a], block[a])) / block[a, a]
+        result += 0.5 * pulls[a] ** 2 + math.log(block[a, a] if is_on else 1 / block[a, a])
+    return result
 
 
 @kernel

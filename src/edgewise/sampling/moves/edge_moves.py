@@ -2,7 +2,7 @@
 
 The quadratic through the current state predicts each edge's odds at the cost of one slope. A flip is tried with a
 probability that follows the prediction, a newborn weight comes from the quadratic's Normal, and both are corrected
-for exactly. Where `flips.rivals` lists any, they shift along with the edge.
+for exactly.
 """
 
 import math
@@ -21,7 +21,6 @@ from edgewise.model.priors.density import slab_density
 from edgewise.sampling.adaptation.guide import Guide, prior_curvature, slot_curvature
 from edgewise.sampling.gaussian.twins import Twins, close_twins, flip_twins, normaliser_ratio, open_twins
 from edgewise.sampling.graph_prior.odds import BOLDNESS, GraphPrior, is_free
-from edgewise.sampling.moves.rivals import Rivals, find_rivals, line_curvature, make_rivals, rivals_slope, shift_rivals
 from edgewise.sampling.run.record import Record, tally
 
 LEAST_ATTEMPT = 0.02
@@ -30,13 +29,13 @@ MEAN, PRECISION, VALUE = range(3)
 
 
 class Flips(Struct):
-    saved = ("rivals",)
+    saved = ("effort",)
 
     model: Model
     guide: Guide
-    rivals: Rivals
     newton: Matrix  # by slot of one pair: the Newton step's Normal, and the value that is born or dies
     eagerness: float  # to try flips for the record's sake
+    effort: float = 1.0  # the share of its attempts that are made, where other moves do their work
     predicted: float = 0.0  # log Bayes factor
     accepted: int = 0
     log_proposal: float = 0.0  # log of reverse over forward density, summed over the flips proposed
@@ -45,7 +44,7 @@ class Flips(Struct):
 def make_flips(model: Model, guide: Guide) -> Flips:
     eagerness = 4.0 if model.groups[0].field.full else 40.0  # a trial of the full likelihood costs several times more
     newton = np.zeros((model.layout.lengths.max(), 3))
-    return Flips(model=model, guide=guide, rivals=make_rivals(model), eagerness=eagerness, newton=newton)
+    return Flips(model=model, guide=guide, eagerness=eagerness, newton=newton)
 
 
 @kernel
@@ -57,8 +56,6 @@ def predict(flips: Flips, u: int, v: int) -> float:
     for part, slot in enumerate(range(layout.starts[pair], layout.starts[pair + 1])):
         s, t = layout.first[slot], layout.second[slot]
         curvature, linear = slot_curvature(flips.guide, model, slot), slope(model, slot)
-        if flips.rivals.count:
-            curvature, linear = line_curvature(flips.rivals, model), linear + rivals_slope(flips.rivals, model)
         linear += curvature * model.parameters[slot]
         if in_precision(layout, slot):
             linear += diagonal_curve(model, slot)[0] * slope(model, diagonal_slot(layout, 0, t))
@@ -83,7 +80,6 @@ def propose_flip(flips: Flips, u: int, v: int, rng: Generator) -> float:
         if birth:
             newton[part, VALUE] = newton[part, MEAN] + rng.standard_normal() / math.sqrt(newton[part, PRECISION])
         move(model, first + part, newton[part, VALUE] if birth else 0.0)
-    shift_rivals(flips.rivals, model, newton[0, VALUE] if birth else -newton[0, VALUE])
     if birth:
         flips.log_proposal -= log_birth_density(newton)
     log_ratio = trial(model)
@@ -105,7 +101,7 @@ def log_birth_density(newton: Matrix) -> float:
 
 @kernel
 def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Record, rng: Generator) -> None:
-    model, rivals, discrete = flips.model, flips.rivals, flips.model.layout.discrete
+    model, discrete = flips.model, flips.model.layout.discrete
     for v in range(len(model.present)):
         if v >= discrete:
             open_twins(twins, v - discrete, model.present)
@@ -115,14 +111,11 @@ def edge_sweep(flips: Flips, graph_prior: GraphPrior, twins: Twins, record: Reco
                 if u >= discrete:
                     odds /= normaliser_ratio(twins, u - discrete, model.present[u, v] != 0, rng)
                 pair = pair_index(model.layout, u, v)
-                if len(rivals.rates) and rng.random() < rivals.rates[pair]:
-                    find_rivals(rivals, model, flips.guide, model.layout.starts[pair])
                 state = int(model.present[u, v])
                 tally(record, pair, state, try_flip(flips, u, v, math.log(odds), rng))
                 flips.accepted += model.present[u, v] != state
                 if model.present[u, v] != state and u >= discrete:
                     flip_twins(twins, u - discrete)
-                rivals.count = 0
         if v >= discrete:
             close_twins(twins, rng)
 
@@ -159,4 +152,4 @@ def acceptances(log_ratio: float, forward: float, backward: float) -> tuple[floa
 @kernel
 def attempt_probability(flips: Flips, expected: float) -> float:
     """More than mixing needs, most of all near a Bayes factor of 10: every attempt sharpens the record."""
-    return min(1.0, LEAST_ATTEMPT + expected * (1.5 + flips.eagerness * expected))
+    return flips.effort * min(1.0, LEAST_ATTEMPT + expected * (1.5 + flips.eagerness * expected))

@@ -102,7 +102,7 @@ def truncated_normal(lower: float, upper: float, rng: Generator) -> float:
             z = rng.standard_normal()
             accepted = lower < z < upper
         else:
-            rate = 0.5 * (lower + math.hypot(lower, 2.0))
+            rate = 0.5 * (lower + math.sqrt(lower * lower + 4))
             z = lower + rng.standard_exponential() / rate
             accepted = z < upper and rng.standard_exponential() > 0.5 * (z - rate) ** 2
         if accepted:

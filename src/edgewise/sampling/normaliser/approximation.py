@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
 
-from edgewise.kernels.structs import Indices, Matrix, Vector, aligned, whole_lines
+from edgewise.kernels.structs import Indices, Matrix, Vector, aligned, aligned_zeros, whole_lines
 from edgewise.model.discrete.bulk import Bulk, read_means, update_bulk
 from edgewise.model.discrete.normaliser import States, make_states
 from edgewise.model.discrete.pseudolikelihood import distinct_rows
@@ -16,11 +16,14 @@ from edgewise.sampling.normaliser.recipes import MOST_STATES, Recipe
 # All of these affect the error, which is measured afterwards.
 FEWEST_ROWS = 10  # a statistic that rests on fewer is too skewed for the bulk
 STATES_A_RARITY = 64  # kept for each such statistic
+SITE_ERROR = 0.02  # that propagation leaves in a slope, in posterior SDs
 LEAST_BULK = 0.02  # of the pool's states: fewer would not give a covariance
 
 
 def approximate(pool: Pool, rows: float, recipe: Recipe, rng: Generator) -> States:
     """The states that have most leverage are thinned, and the rest become the bulk."""
+    if recipe.form == "propagated":
+        return _propagated(pool, rows)
     rarity = _rarity(pool, rows)
     rare = rarity > 1 / FEWEST_ROWS
     apart = rare | (pool.leverage >= np.quantile(pool.leverage, 1 - recipe.share))
@@ -30,7 +33,15 @@ def approximate(pool: Pool, rows: float, recipe: Recipe, rng: Generator) -> Stat
     if not apart.all():
         # The bulk is all that the kept states leave over, so it also makes up for the luck of their choice.
         # It could not do so for a rare statistic without giving it a negative mean.
-        _fill_bulk(states, pool, np.where(rare, 0, 1 - copies), recipe.wide)
+        _fill_bulk(states, pool, np.where(rare, 0, 1 - copies), recipe.form == "wide")
+    return states
+
+
+def _propagated(pool: Pool, rows: float) -> States:
+    states = make_states(pool.scores[:, :0], np.zeros(0), np.ones(0), pool.coding)
+    propagation, states.bulk.size = states.bulk.propagation, 1 / pool.size
+    propagation.guess = np.cov(pool.scores, aweights=pool.mean_weights) + 1e-4 * np.eye(len(pool.scores))
+    propagation.tolerance = SITE_ERROR**2 / rows
     return states
 
 
@@ -80,7 +91,8 @@ def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool) -> None:
     size = len(covariance)
     symmetric = np.pad((covariance + covariance.T) / 2, ((0, 0), (0, whole_lines(size) - size)))
     bulk.covariance = aligned(symmetric.astype(np.float32))
-    bulk.pulls, bulk.steps = aligned(np.zeros((2, whole_lines(size)))), np.zeros(size)
+    owns = bulk.wide.left.shape[1]
+    bulk.pulls, bulk.owns, bulk.steps = aligned_zeros((2, whole_lines(size))), np.zeros((2, owns)), np.zeros(owns)
     bulk.commonest[:] = [own.argmax() for own in np.split(bulk.means, bulk.first_category[1:])[:-1]]
     bulk.level, bulk.size = float(np.log(parts @ pool.weights)), 1 / pool.size
 
@@ -114,6 +126,7 @@ def _wide_moments(bulk: Bulk, pool: Pool, shares: Vector) -> tuple[Vector, Matri
     sigma = products - np.outer(means, means) + 1e-4 * np.eye(p)  # a score may be constant in the bulk
     a, b = np.nonzero(np.tril(coding.head[:, None] == coding.head))
     bulk.wide.covariance, bulk.wide.left, bulk.wide.right = sigma, sigma[:, a].copy(), sigma[:, b].copy()
+    bulk.wide.owns = np.array([a, b])
 
     # The energy's regression on the own products is a function of the categories, and so adds to their thresholds.
     own_precision = np.linalg.inv(sigma[a][:, a] * sigma[b][:, b] + sigma[a][:, b] * sigma[b][:, a])

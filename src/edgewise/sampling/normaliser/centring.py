@@ -7,6 +7,7 @@ draw them away, and each step weakens it. The runs double in length until the fi
 All chains of a run start from the one result. It decides only where their own simulations are made.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from edgewise.sampling.adaptation.curvature import posed
 from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window, warm_up
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.checks import FLOOR_EFFECTIVE, MOST_PARAMETERS_A_ROW, CheckFailed
-from edgewise.sampling.normaliser.correction import Corrector
+from edgewise.sampling.normaliser.correction import Corrector, move_means
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe, statistic_count
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
@@ -33,7 +34,8 @@ MOST_STEPS = 16
 GUIDED_STEPS = (0, 1, 4, 9)  # that fit the guide anew
 FIRST_SWEEPS = 8
 DRAWS, POOL = 16, 2**14  # in each step
-LONGEST_STEP = 0.5  # as `Pool.distance`
+ROWS_A_SWEEP, MOST_RECORDED = 1500, 30  # for the correction at each of those draws
+LONGEST_STEP = 0.5  # as `Pool.distance`, beyond the draws' own spread
 FEWEST_WIDE = 1000  # statistics, from which a full covariance is not worth its time here
 
 
@@ -79,12 +81,13 @@ def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dic
         points = list(map(Point, held["thresholds"][index], held["couplings"][index]))
         sweeps = simulation.mixing_sweeps(Point.mean(points), min(2 * most, MOST_SWEEPS))
         pools.append(simulation.pool(points, POOL, min(sweeps, most)))
-        recipe = Recipe(POOL, statistic_count(group.data.coding) >= FEWEST_WIDE, 0.005, 100)
+        recipe = Recipe(POOL, "wide" if statistic_count(group.data.coding) >= FEWEST_WIDE else "matrix", 0.005, 100)
         group.field.states = approximate(pools[-1], group.data.rows, recipe, simulation.rng)
         mixed &= sweeps < min(2 * most, MOST_SWEEPS)
         if mixed:
-            tolerance = max(0.2, np.sqrt(group.data.rows) / 1000)
-            Corrector(simulation, pools[-1], sweeps).correct(group.field.states, points, tolerance)
+            recorded = math.ceil(min(group.data.rows / ROWS_A_SWEEP, MOST_RECORDED))
+            errors = Corrector(simulation, pools[-1], sweeps).measure(group.field.states, points, recorded)
+            move_means(group.field.states, errors.gap)
     set_floors(model)
     draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH, step in GUIDED_STEPS)
     held["centre"], held["inclusion"] = summarise_window(chain, draws)
@@ -95,8 +98,10 @@ def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dic
         spread = np.mean([pool.distance(point.moved(pool.centre.moved(mean, -1), 1)) for point in by_group[index][::4]])
         counts.append(model.groups[index].data.rows * spread)
         settled &= distance < 0.9 * spread + 0.01
-        back = 1 - min(np.sqrt(LONGEST_STEP / distance), 1)
-        by_group[index] = [point.moved(pool.centre.moved(mean, -1), back) for point in by_group[index]]
+        back = 1 - min(np.sqrt((LONGEST_STEP + spread) / distance), 1)
+        # Each goes back towards one old point, since a step of the mean would fill in all its absent edges.
+        old = map(Point, held["thresholds"][index], held["couplings"][index])
+        by_group[index] = [new.moved(own.moved(new, -1), back) for new, own in zip(by_group[index], old, strict=True)]
     held.update(_as_arrays(by_group), mixed=bool(mixed), settled=bool(settled), parameters=np.array(counts))
 
 

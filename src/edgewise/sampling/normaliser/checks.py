@@ -1,6 +1,5 @@
 """What is known of a simulated normaliser's error, and the limits within which it can be trusted."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,6 @@ MOST_PARAMETERS_A_ROW = 3.0
 LEAST_EFFECTIVE = 300  # at the median draw
 MOST_NEAR_FLOOR = 0.02  # share of draws with under twice the floor
 MOST_DISTORTION = 0.5
-MOST_SHIFT = 0.15
 
 
 class CheckFailed(Exception):
@@ -26,13 +24,9 @@ class Checks:
     states: int  # that are summed one by one
     mixing_sweeps: int
     distortion: float  # error of the log likelihood's slope at a typical draw, in posterior SDs
-    shift: float  # error of this chain's posterior mean, in posterior SDs
+    shift: float  # of the posterior, in SDs, by what the correction gets wrong at any one time
+    lasting: float  # the shift that would err as much as all that more draws do not average out
     effort: int = 0  # how often the run began again, for a finer normaliser
-
-    @property
-    def error(self) -> float:
-        """The shift that would err as much as both do. Chains with normalisers of their own bear out the sixth."""
-        return math.hypot(self.shift, self.distortion / 6)
 
 
 @contextmanager
@@ -43,11 +37,9 @@ def checking_numbers() -> Iterator[None]:
         raise CheckFailed("the simulated states lay too far from the posterior") from error
 
 
-def check_errors(checks: Checks) -> None:
-    if not checks.distortion <= MOST_DISTORTION:
+def check_distortion(distortion: float) -> None:
+    if not distortion <= MOST_DISTORTION:
         raise CheckFailed(f"the simulated normaliser was off by over {MOST_DISTORTION} SDs at a typical draw")
-    if not checks.shift <= MOST_SHIFT:
-        raise CheckFailed(f"the longest simulation allowed left an error of {checks.shift:.2f} SDs")
 
 
 def covers(draws: Draws) -> bool:

@@ -1,4 +1,4 @@
-"""A control variate for simulated means, which takes out 90% or more of their variance.
+"""A control variate for simulated means, which takes out most of their variance.
 
 The pseudolikelihood's slope has mean zero at the parameters that gave the states. So one Newton step on it estimates
 how far chance has moved the states' own parameters, with no bias. The normaliser tells what that does to the means.
@@ -6,50 +6,59 @@ how far chance has moved the states' own parameters, with no bias. The normalise
 
 import numpy as np
 
-from edgewise.kernels.structs import Indices, Matrix, Stack
-from edgewise.model.discrete.coding import conditional_shares_by_row
+from edgewise.kernels.structs import Matrix, Scores
+from edgewise.model.discrete.coding import Coding, conditional_shares_by_row
 from edgewise.sampling.normaliser.pool import Point, Pool
 
 MOST_STATES = 8192  # for the curvature, which affects only the variance
+Control = list[
+    tuple[Scores, Scores]
+]  # by variable: from its slopes to its couplings' steps, and from those to its thresholds'
 
 
-class Control:
-    def __init__(self, pool: Pool, rows: float) -> None:
-        """Finds the curvature of each variable's conditional, in its thresholds and then its couplings."""
-        pool = pool.thinned(MOST_STATES)
-        coding, scores, roots = pool.coding, pool.scores, np.sqrt(pool.weights)
-        rests = np.ascontiguousarray(2 * scores.T @ pool.centre.coupling)
-        self.coding, self.curvatures, self.inverses = coding, [], []
-        for head, codes in zip(coding.heads, coding.codes_of(scores), strict=True):
-            size, (own, others) = coding.categories[head], self._scores_of(head)
-            shares = np.zeros((len(codes), size))
-            conditional_shares_by_row(coding, head, pool.centre.thresholds[head], rests, shares)
-            misses = (np.eye(size)[codes] - shares).T * roots
-            residuals = (coding.levels[own[:, 0], :size] @ misses).astype(np.float32)
-            slopes = np.vstack([misses[1:], *(residuals[:, None] * scores[others])], dtype=np.float32)
-            curvature = (slopes @ slopes.T).astype(float)
-            self.curvatures.append(curvature + np.diag(0.5 / rows + 1e-5 * np.diag(curvature)))
-            self.inverses.append(np.linalg.inv(self.curvatures[-1]))
+def make_control(pool: Pool, rows: float) -> Control:
+    """A variable's slopes are in its free thresholds, and then in each of its scores' couplings with every score."""
+    pool = pool.thinned(MOST_STATES)
+    coding, p = pool.coding, len(pool.scores)
+    rests = np.ascontiguousarray(2 * pool.scores.T @ pool.centre.coupling)
+    precisions, parts = np.zeros((p, p)), []
+    for head, codes in zip(coding.heads, coding.codes_of(pool.scores), strict=True):
+        free, curvature = coding.categories[head] - 1, _curvature(pool, head, codes, rests)
+        curvature += np.diag(0.5 / rows + 1e-5 * np.diag(curvature))
+        inverse = np.linalg.inv(curvature)
+        precisions[head : coding.stop[head]] = 1 / np.diag(inverse)[free:].reshape(-1, p)
+        to_thresholds = np.linalg.solve(curvature[:free, :free], np.hstack([np.eye(free), -curvature[:free, free:]]))
+        parts.append((inverse[free:], to_thresholds))
+    shares = (
+        precisions / (precisions + precisions.T) * (coding.head[:, None] != coding.head)
+    )  # both ends estimate a pair
+    return [
+        ((inverse * shares[head : coding.stop[head]].reshape(-1, 1)).astype("f4"), to_thresholds.astype("f4"))
+        for head, (inverse, to_thresholds) in zip(coding.heads, parts, strict=True)
+    ]
 
-    def steps(self, misses: Stack, residual_products: Stack) -> list[Point]:
-        """For each run, from its mean of [x_s = c] − P(c | rest) and of (x_s − E[x_s | rest]) x_t."""
-        runs, heads = len(misses), self.coding.heads
-        thresholds, sums = np.zeros(misses.shape), np.zeros(residual_products.shape)
-        precisions = np.full(residual_products.shape[1:], 1e-300)
-        for head, inverse in zip(heads, self.inverses, strict=True):
-            free, (own, others) = self.coding.categories[head] - 1, self._scores_of(head)
-            slopes = np.hstack([misses[:, head, 1 : free + 1], residual_products[:, own, others].reshape(runs, -1)])
-            precision: Matrix = 1 / np.diag(inverse)[free:].reshape(len(own), -1)
-            precisions[own, others] = precision
-            sums[:, own, others] = (slopes @ inverse[:, free:]).reshape(runs, len(own), -1) * precision
-        steps = (sums + sums.transpose(0, 2, 1)) / (precisions + precisions.T)  # each end has estimated the pair
-        for head, curvature in zip(heads, self.curvatures, strict=True):
-            free, (own, others) = self.coding.categories[head] - 1, self._scores_of(head)
-            left = misses[:, head, 1 : free + 1] - steps[:, own, others].reshape(runs, -1) @ curvature[free:, :free]
-            thresholds[:, head, 1 : free + 1] = np.linalg.solve(curvature[:free, :free], left.T).T
-        return [Point(own_thresholds, step / 2) for own_thresholds, step in zip(thresholds, steps, strict=True)]
 
-    def _scores_of(self, head: int) -> tuple[Indices, Indices]:
-        """A variable's scores as a column, and all the others as a row, so that together they index a block."""
-        is_own = self.coding.head == head
-        return np.flatnonzero(is_own)[:, None], np.flatnonzero(~is_own)
+def _curvature(pool: Pool, head: int, codes: Matrix, rests: Matrix) -> Matrix:
+    """Of one variable's conditional."""
+    coding, size = pool.coding, pool.coding.categories[head]
+    shares = np.zeros((len(codes), size))
+    conditional_shares_by_row(coding, head, pool.centre.thresholds[head], rests, shares)
+    misses = ((codes == np.arange(size)[:, None]) - shares.T) * np.sqrt(pool.weights)
+    residuals = (coding.levels[head : coding.stop[head], :size] @ misses).astype(np.float32)
+    slopes = np.vstack([misses[1:], *(residuals[:, None] * pool.scores)], dtype=np.float32)
+    used = np.append(np.ones(size - 1), np.tile(coding.head != head, len(residuals)))
+    return (slopes @ slopes.T) * np.outer(used, used)
+
+
+def chance_step(control: Control, coding: Coding, misses: Matrix, residual_products: Matrix) -> Point:
+    """From a run's mean of [x_s = c] − P(c | rest), and of (x_s − E[x_s | rest]) x_t."""
+    thresholds, steps = np.zeros(misses.shape), np.zeros(residual_products.shape)
+    variables = [(s, slice(s, coding.stop[s]), slice(1, coding.categories[s])) for s in coding.heads.tolist()]
+    for (head, scores, free), (to_couplings, _) in zip(variables, control, strict=True):
+        steps[scores] = (to_couplings @ np.append(misses[head, free], residual_products[scores])).reshape(
+            -1, len(steps)
+        )
+    steps = steps + steps.T
+    for (head, scores, free), (_, to_thresholds) in zip(variables, control, strict=True):
+        thresholds[head, free] = to_thresholds @ np.append(misses[head, free], steps[scores])
+    return Point(thresholds, steps / 2)

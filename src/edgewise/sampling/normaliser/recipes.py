@@ -4,53 +4,61 @@ A chain takes the first whose measured distortion is small enough. A distortion 
 d² / 2, and an inclusion probability by up to about d² / 3. So everything here affects answers, by that much.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from edgewise.model.data import Data
 from edgewise.model.discrete.coding import Coding
 
 FEWEST_WIDE, MOST_STATISTICS = 300, 2400  # between these, the bulk's covariance may be either wide or a full matrix
 MOST_STATES = 2**16
 LEAST_POOL, MOST_POOL = 2**15, 2**17
+PROPAGATED_POOL = 2**14  # which serves only to correct and check it
 LEAST_A_PARAMETER, MOST_A_PARAMETER = 100, 400  # states of the pool, whose luck then leaves a distortion of 0.1 to 0.05
 CHEAP_WORK, POOL_WORK = 1e10, 2e11  # multiplications for a full covariance: hardly noticed, and the most
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
 WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
-ACCEPTED_WIDE = 0.16  # in place of a full matrix
+ACCEPTED_WIDE, ACCEPTED_WIDEST = 0.16, 0.3  # where a full matrix could take its place, and where not
+LEAST_PROPAGATED, MOST_WIDE = 0.6, 1.4  # effective parameters for each row: between these, both are tried
 
 
 @dataclass(frozen=True)
 class Recipe:
     pool: int  # states to simulate
-    wide: bool  # whether the bulk takes the covariance of products from that of the scores
-    share: float  # of the pool, by leverage, that stays out of the bulk
-    states: float  # that stand for that share
+    form: Literal["matrix", "wide", "propagated"]  # of the bulk
+    share: float = 0.0  # of the pool, by leverage, that stays out of the bulk
+    states: float = 0.0  # that stand for that share
     accepted: float = np.inf  # distortion
 
 
 def statistic_count(coding: Coding) -> int:
     p = len(coding.head)
-    return coding.categories.sum() + p * (p - 1) // 2
+    return int(coding.categories.sum()) + p * (p - 1) // 2
 
 
-def recipes(coding: Coding, parameters: float, effort: int) -> list[Recipe]:
+def recipes(data: Data, parameters: float, effort: int) -> list[Recipe]:
     """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
+    coding, rows = data.coding, data.rows
     statistics, scale = statistic_count(coding), 2**effort
     wanted = np.clip(CHEAP_WORK / statistics**2, LEAST_A_PARAMETER * parameters, MOST_A_PARAMETER * parameters)
     pool = scale * int(np.clip(wanted, LEAST_POOL, MOST_POOL))
-    wide = Recipe(pool, True, 0.002, 60, ACCEPTED_WIDE)
-    if statistics > MOST_STATISTICS:
-        return [replace(wide, accepted=np.inf)]
-    pool = min(pool, scale * int(POOL_WORK / statistics**2))
+    is_widest = statistics > MOST_STATISTICS
     half, whole = (min(scale * max(least, each * parameters), MOST_STATES) for least, each in ((2e3, 30), (1e4, 120)))
+    cheap = [Recipe(pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)]
+    if parameters > LEAST_PROPAGATED * rows and len(coding.heads) == len(coding.head):
+        propagated = Recipe(PROPAGATED_POOL, "propagated", accepted=_accepted(half * parameters))
+        cheap = [propagated, *cheap * is_widest] if parameters > MOST_WIDE * rows else [*cheap, propagated]
+    if is_widest:
+        return cheap
+    pool = min(pool, scale * int(POOL_WORK / statistics**2))
     listed = [
-        Recipe(pool, False, 0.01, scale * 150, _accepted(half * parameters)),
-        Recipe(max(pool, int(8 * half)), False, 0.5, half, max(_accepted(whole * parameters), 0.25)),
-        Recipe(max(pool, int(4 * whole)), False, 1.0, whole),
+        *cheap * (statistics >= FEWEST_WIDE),
+        Recipe(pool, "matrix", 0.01, scale * 150, _accepted(half * parameters)),
+        Recipe(max(pool, int(8 * half)), "matrix", 0.5, half, max(_accepted(whole * parameters), 0.25)),
+        Recipe(max(pool, int(4 * whole)), "matrix", 1.0, whole),
     ]
-    if statistics >= FEWEST_WIDE:
-        listed.insert(0, wide)
     return listed[min(effort, len(listed) - 2) :]
 
 

@@ -27,10 +27,9 @@ UPDATES_A_CALL, HELD_SWEEPS = 30_000_000, 3  # they affect only speed
 
 
 class Tally(NamedTuple):
-    """Sums over sweeps of means over the lanes."""
+    """Means over the lanes and the sweeps."""
 
-    shares: Matrix  # of the categories
-    products: Matrix  # x_s x_t, below the diagonal
+    means: Vector  # the categories' shares, and then x_s x_t below the diagonal
     misses: Matrix  # the shares, less the probabilities given the other variables
     residual_products: Matrix  # (x_s − E[x_s | rest]) x_t
 
@@ -83,8 +82,8 @@ class FieldSimulation:
             held = self._held[: 2 * p * lanes * min(HELD_SWEEPS, sweeps - start)].reshape(2 * p, -1)
             record_sweeps(simulator, tile, held[:p], held[p:])
             products += held @ held[:p].T
-        sums = (simulator.counts, np.tril(products[:p], -1), simulator.counts - simulator.expected, products[p:])
-        return Tally(*(own / lanes for own in sums))
+        means = np.append(simulator.counts, np.tril(products[:p], -1))
+        return Tally(*(own / (lanes * sweeps) for own in (means, simulator.counts - simulator.expected, products[p:])))
 
     def resample(self, scores: Scores, shares: Vector) -> Scores:
         """Systematically, which repeats fewer states than independent draws would."""

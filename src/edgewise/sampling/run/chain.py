@@ -1,6 +1,8 @@
 """One chain: its compiled state, run in short calls so that it can report progress, stop and be saved."""
 
 import time
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,13 @@ from numpy.random import Generator
 from edgewise.kernels.structs import Vector, aligned
 from edgewise.model.model import Model, assign_all, make_model
 from edgewise.model.spec import Spec
-from edgewise.sampling.adaptation.revisiting import review_revisits
+from edgewise.sampling.adaptation.patching import review_patches
 from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs, make_gibbs_state
 from edgewise.sampling.gaussian.focus import review_visits
 from edgewise.sampling.gaussian.tableau_gibbs import TableauState, advance_tableau, make_tableau_state, suits_tableau
 from edgewise.sampling.gaussian.twins import make_twins
 from edgewise.sampling.graph_prior.odds import make_graph_prior
+from edgewise.sampling.normaliser.tracking import Track, Tracker
 from edgewise.sampling.run.draws import Draws, Evidence, is_time_to_review
 from edgewise.sampling.run.iteration import State, advance, make_state
 from edgewise.sampling.run.record import make_record
@@ -49,11 +52,17 @@ class Chain:
             twins = make_twins(spec, model.prior)
             self.state = make_state(model, graph_prior, twins, record, rng, nuts=sampler == "nuts")
         self.evidence = Evidence(np.zeros_like(record.masses))
+        self.trackers: list[Tracker] = []
         self.drawn = 0
         self.pace = np.inf  # seconds an iteration; it sizes the calls, which changes no draw
         self._resizable = {
             path for path, own in self.snapshot().items() if isinstance(own, np.ndarray) and not own.size
         }
+
+    def follow(self, tracks: Sequence[Track]) -> None:
+        """From here on, keep each group's simulated normaliser right by its track."""
+        groups = self.state.model.groups
+        self.trackers = [Tracker(track, groups[index], self.state.rng) for index, track in enumerate(tracks)]
 
     def run(self, iterations: int, watch: Watch = unwatched) -> Draws:
         """Take draws that count for nothing, as in warm-up."""
@@ -80,7 +89,7 @@ class Chain:
         if isinstance(self.state, TableauState):
             review_visits(self.state.focus, self.evidence.batches, self.drawn)
         elif isinstance(self.state, State):
-            review_revisits(self.state, self.evidence.batches, self.drawn)
+            review_patches(self.state, self.evidence.batches, self.drawn)
 
     def forget(self) -> Vector:
         """Clear the tallies, and return the inclusion that they held."""
@@ -90,20 +99,26 @@ class Chain:
         return inclusion
 
     def _call(self, iterations: int) -> Draws:
-        iterations, started = min(iterations, max(int(CALL_SECONDS / self.pace), 1)), time.perf_counter()
+        iterations = min(
+            iterations, max(int(CALL_SECONDS / self.pace), 1), *(own.draws_to_probe for own in self.trackers)
+        )
+        started = time.perf_counter()
         if isinstance(self.state, TableauState):
             advance_tableau(self.state, iterations)
         elif isinstance(self.state, GibbsState):
             advance_gibbs(self.state, iterations)
         else:
             advance(self.state, iterations)
+        for tracker in self.trackers:
+            tracker.follow(self.state.record.count)
         self.pace = max(time.perf_counter() - started, 1e-6) / self.state.record.count
         return Draws.take(self.state.record)
 
     def snapshot(self) -> dict[str, Any]:
         """All that a new chain for the same posterior needs to carry on from here. The arrays are not copies."""
         fields = {path: getattr(owner, name) for path, owner, name in self.state.saved_fields()}
-        return fields | {"rng": self.state.rng.bit_generator.state}
+        tracks = [dict(vars(tracker.track)) for tracker in self.trackers]
+        return fields | {"rng": self.state.rng.bit_generator.state, "tracks": tracks}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         """Only an array that starts empty, to be sized in warm-up, may have another shape."""
@@ -118,6 +133,7 @@ class Chain:
             else:
                 setattr(owner, name, aligned(snapshot[path]) if isinstance(own[path], np.ndarray) else snapshot[path])
         self.state.rng.bit_generator.state = snapshot["rng"]
+        self.follow([Track(**deepcopy(own)) for own in snapshot["tracks"]])
         assign_all(self.state.model, self.state.model.parameters)
 
 

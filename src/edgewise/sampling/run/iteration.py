@@ -20,8 +20,8 @@ from edgewise.sampling.moves.gappy_columns import gappy_columns
 from edgewise.sampling.moves.imputation import draw_means, impute
 from edgewise.sampling.moves.metropolis import Metropolis, make_metropolis, metropolis_sweep
 from edgewise.sampling.moves.nuts import POSITION, PUSH, Nuts, make_nuts, nuts_step, tune_step_size
+from edgewise.sampling.moves.patches import Patches, make_patches, visit_patches
 from edgewise.sampling.moves.regrouping import Regrouping, make_regrouping, regrouping_sweep
-from edgewise.sampling.moves.revisits import Revisits, make_revisits, revisit
 from edgewise.sampling.moves.swaps import Swaps, make_swaps, swap_sweep
 from edgewise.sampling.run.record import (
     ACCEPTANCE,
@@ -48,7 +48,7 @@ class State(Struct):
         "nuts",
         "metropolis",
         "flips",
-        "revisits",
+        "patches",
         "collapsed",
         "swaps",
         "iterations",
@@ -65,7 +65,7 @@ class State(Struct):
     nuts: Nuts
     metropolis: Metropolis
     flips: Flips
-    revisits: Revisits
+    patches: Patches
     collapsed: tuple[Collapsed, ...]  # which take turns
     turns: int
     swaps: Swaps
@@ -93,7 +93,7 @@ def make_state(
         nuts=make_nuts(slots),
         metropolis=make_metropolis(slots),
         flips=flips,
-        revisits=make_revisits(len(record.masses)),
+        patches=make_patches(len(record.masses)),
         collapsed=collapsed,
         turns=len(collapsed),
         swaps=make_swaps(len(record.masses)),
@@ -136,7 +136,7 @@ def advance(state: State, iterations: int) -> None:
         elif state.graph_prior.kind == FIXED_COUNT:
             swap_sweep(state.swaps, state.flips, state.twins, record, rng)
         else:
-            revisit(state.revisits, state.flips, state.graph_prior, rng)
+            visit_patches(state.patches, model, state.graph_prior, state.iterations, rng)
             edge_sweep(state.flips, state.graph_prior, state.twins, record, rng)
         update_graph_prior(state.graph_prior, model.present, rng)
         record_draw(record, model, state.graph_prior)

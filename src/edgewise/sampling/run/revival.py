@@ -46,4 +46,4 @@ def warmed_again(run: Run, result: ChainResult, index: int, watch: Watch) -> tup
     chain.state.record.weight_sums[:] = result.weight_sums
     chain.state.model.failures = result.numerical_failures
     # The draws now come from two simulated normalisers, and the worse one speaks for both.
-    return chain, max(filter(None, (result.checks, checks)), key=lambda own: own.error, default=None)
+    return chain, max(filter(None, (result.checks, checks)), key=lambda own: own.lasting, default=None)

@@ -64,7 +64,7 @@ def start_chain(
     chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
     if start:
         with checking_numbers():
-            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), settings.chains, effort, after, watch)
+            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), effort, after, watch)
     else:
         for group in chain.state.model.groups:
             if group.field.full:
