@@ -119,7 +119,7 @@ def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
     pool = simulation.pool(field.draws(32), POOL, sweeps)
     states = approximate(pool, ROWS, RECIPES[recipe], rng)
     stated = Corrector(simulation, pool, sweeps).measure(states, probes, 20)
-    move_means(states, stated.gap)
+    move_means(states, field.data, pool.centre, stated.gap)
     errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
     errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
     assert stated.distortion < MOST_DISTORTION and stated.noise < 0.5 * np.sqrt(ROWS / (20 * LANES))  # by its control
@@ -143,6 +143,20 @@ def test_a_trial_agrees_with_a_fresh_sum_and_that_with_the_exact_one(recipe, rng
     exact = logsumexp(field.energy(second)) - logsumexp(field.energy(first))
     spread = np.std(field.energy(second) - field.energy(first))
     assert tried - at_first == pytest.approx(exact, abs=MOST_ERRORS * spread / np.sqrt(RECIPES["states"].states))
+
+
+def test_a_correction_leaves_a_rare_category_a_threshold_that_fits(rng):
+    field = Field([2, 3, 4, 5, 2, 4], 0.05, rng)
+    field.centre.thresholds[2, 3], field.data.counts[2, 3] = -3.5, 4.0
+    states = approximate(field.simulation().pool(field.draws(32), POOL, 20), ROWS, RECIPES["states"], rng)
+    before, step = expected_statistics(states, field.centre), np.zeros(field.used.size + field.between.size)
+    counts = step[: field.used.size].reshape(field.used.shape)
+    counts[2, 3], counts[2, 0] = 8 / ROWS, -8 / ROWS
+    move_means(states, field.data, field.centre, step)
+    np.testing.assert_allclose(expected_statistics(states, field.centre), before + step, atol=1e-6)
+    field.centre.thresholds[2, 3] = -30
+    expected_statistics(states, field.centre)
+    assert ROWS * states.counts[2, 3] < field.data.counts[2, 3]
 
 
 def skewed_items(rng, rows=400, items=6):
@@ -181,7 +195,7 @@ def spoil_first_normalisers(monkeypatch, keep_tracking):
     def spoilt(chain, start, window, effort, *others):
         checks = warm_up(chain, start, window, effort, *others)
         if effort == 0:
-            offsets = chain.state.model.groups[0].field.states.pair_offset
+            offsets = chain.state.model.groups[0].field.states.correction.products
             errors = np.tril(chain.state.rng.normal(0, 0.01, offsets.shape), -1)
             offsets += errors + errors.T
             chain.trackers = chain.trackers * keep_tracking

@@ -71,7 +71,7 @@ def make_field(coding: Coding, start: StartingRows, power: float | None) -> Fiel
 @kernel
 def update_field(field: Field, network: Network, induced: Matrix, data: Data, touched: Indices, fresh: bool) -> None:
     """Follow a change to the `touched` variables. If `fresh`, start from nothing and find the thresholds' slopes."""
-    states, coding, p = field.states, field.coding, len(field.coupling)
+    states, correction, coding, p = field.states, field.states.correction, field.coding, len(field.coupling)
     field.linear = 0.0 if fresh else field.kept_linear
     for s in touched:
         _read_parameters(field, network, induced, s, fresh)
@@ -79,7 +79,7 @@ def update_field(field: Field, network: Network, induced: Matrix, data: Data, to
         if field.full:
             changes = field.threshold_changes[:size]
             add_terms(states.terms, s, changes, field.changes[:s])
-            offset = dot(changes, states.count_offset[s]) + 2 * dot(field.changes[:s], states.pair_offset[s])
+            offset = dot(changes, correction.counts[s]) + 2 * dot(field.changes[:s], correction.products[s])
             field.linear += dot(changes, data.counts[s]) + 2 * dot(field.changes[:s], data.xx[s]) - data.rows * offset
         else:
             update_rest(field.rows, s, field.changes, fresh)
@@ -90,7 +90,7 @@ def update_field(field: Field, network: Network, induced: Matrix, data: Data, to
             elif s == coding.stop[s] - 1:
                 update_nominal(field.rows, coding, head, thresholds, data.counts[head], slopes, fresh)
     if field.full:
-        field.log_likelihood = field.linear - data.rows * log_normaliser(states, fresh)
+        field.log_likelihood = field.linear - data.rows * (log_normaliser(states, fresh) + correction.level)
     else:
         field.log_likelihood = 0.0
         for s in range(p):
@@ -102,6 +102,7 @@ def _read_parameters(field: Field, network: Network, induced: Matrix, s: int, fr
     """Set one score's thresholds and couplings, and how they differ from those kept."""
     if fresh:
         field.kept_thresholds[s, :] = 0.0
+        add_scaled(field.kept_thresholds[s], -1.0, field.states.correction.thresholds[s])
         field.kept_coupling[s, :] = 0.0
     add_induced(field.coding, network, induced, s, field.thresholds[s], field.coupling[s])
     for c in range(field.coding.categories[s]):

@@ -20,18 +20,27 @@ from edgewise.model.discrete.terms import Terms, add_energy, make_terms
 from edgewise.model.discrete.wide import settle_wide
 
 
+class Correction(Struct):
+    """What simulation shows that the sum gets wrong."""
+
+    saved = ("counts", "products", "thresholds", "level")
+
+    counts: Matrix  # added to the expected shares of the categories
+    products: Matrix  # and to the expected products of scores
+    thresholds: Matrix  # added to those at which the sum is taken
+    level: float = 0.0  # added to its log
+
+
 class States(Struct):
     """What depends on the parameters stands twice, so that a trial leaves the kept side as it was."""
 
-    saved = ("scores", "base", "sizes", "bulk", "count_offset", "pair_offset", "least_effective", "energy", "shares")
+    saved = ("scores", "base", "sizes", "bulk", "correction", "least_effective", "energy", "shares")
 
     scores: Scores  # scores × states
     base: Vector  # log weight of each state where all parameters are zero
     sizes: Vector  # 1 / the simulated states that each one is worth, for the effective size
     bulk: Bulk
-    # What a long simulation adds to the sample's expected category shares and products of scores:
-    count_offset: Matrix
-    pair_offset: Matrix
+    correction: Correction
     least_effective: float = 0.0  # below this effective size the sample says nothing, and the density is zero
     effective: float = 0.0
     terms: Terms
@@ -56,8 +65,11 @@ def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Co
         scores=aligned(scores[:, state].astype(np.float32)),
         base=aligned(base[state] - np.log(copies)),
         sizes=aligned(copies / worth[state]),
-        **{name: np.zeros((p, widest)) for name in ("count_offset", "counts")},
-        **{name: np.zeros((p, p)) for name in ("pair_offset", "products")},
+        correction=Correction(
+            counts=np.zeros((p, widest)), products=np.zeros((p, p)), thresholds=np.zeros((p, widest))
+        ),
+        counts=np.zeros((p, widest)),
+        products=np.zeros((p, p)),
         terms=make_terms(coding),
         bulk=make_bulk(coding),
         energy=aligned_zeros((2, len(state))),
@@ -139,7 +151,7 @@ def measure_moments(states: States) -> None:
     for s in range(len(scores)):
         states.counts[s, 0] = 1.0
         for c in range(1, categories[s]):
-            states.counts[s, c] = total(sums[row]) / states.masses[states.live] + states.count_offset[s, c]
+            states.counts[s, c] = total(sums[row]) / states.masses[states.live] + states.correction.counts[s, c]
             if has_bulk(states.bulk):
                 states.counts[s, c] += states.bulk_shares[states.live] * bulk_share(states.bulk, states.live, s, c)
             states.counts[s, 0] -= states.counts[s, c]
@@ -170,7 +182,7 @@ def measure_all_moments(states: States) -> None:
 
 @kernel
 def _whole_product(states: States, s: int, t: int, over_states: float) -> float:
-    result = over_states / states.masses[states.live] + states.pair_offset[s, t]
+    result = over_states / states.masses[states.live] + states.correction.products[s, t]
     if has_bulk(states.bulk):
         result += states.bulk_shares[states.live] * bulk_product(states.bulk, states.live, s, t)
     return result

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,8 +108,9 @@ def _slots_by_patch(layout: Layout, line: Indices, side: int) -> Iterator[Indice
         set_of = np.full(len(layout.order), -1)
         set_of[np.roll(line, layer * len(line) // (count * LAYERS))] = np.arange(len(line)) * count // len(line)
         lower, upper = np.sort(set_of[np.array(pairs)], axis=0)
-        for first, second in combinations_with_replacement(range(count), 2):
-            yield layout.starts[:-1][(lower == first) & (upper == second)]
+        patch_of = np.where(lower >= 0, lower * count + upper, -1)
+        for patch in np.unique(patch_of[patch_of >= 0]):
+            yield layout.starts[:-1][patch_of == patch]
 
 
 def _curvature(model: Model, slots: Indices, diagonal: Vector, priors: Vector) -> Matrix:

@@ -32,7 +32,7 @@ class Builder:
                 self.corrector = Corrector(simulation, pool, sweeps)
             self.group.field.states = approximate(pool, simulation.data.rows, self.recipes[0], simulation.rng)
             self.measure(points)
-            move_means(self.group.field.states, self.errors.gap)
+            move_means(self.group.field.states, simulation.data, pool.centre, self.errors.gap)
             if self.errors.distortion <= self.recipes[0].accepted or not self.move_on():
                 return
 

@@ -87,7 +87,7 @@ def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dic
         if mixed:
             recorded = math.ceil(min(group.data.rows / ROWS_A_SWEEP, MOST_RECORDED))
             errors = Corrector(simulation, pools[-1], sweeps).measure(group.field.states, points, recorded)
-            move_means(group.field.states, errors.gap)
+            move_means(group.field.states, group.data, pools[-1].centre, errors.gap)
     set_floors(model)
     draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH, step in GUIDED_STEPS)
     held["centre"], held["inclusion"] = summarise_window(chain, draws)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from edgewise.kernels.structs import Matrix, Scores, Stack, Vector
+from edgewise.model.data import Data
 from edgewise.model.discrete.coding import Coding
 from edgewise.model.discrete.normaliser import (
     States,
@@ -24,6 +25,7 @@ from edgewise.sampling.normaliser.simulation import FieldSimulation
 MOST_WATCHED_PAIRS, STANDARDISING_STATES = 200, 2**14
 CANDIDATES = 4 * LANES  # from the pool, of which a run starts at those that suit its draw
 SMALL_STEP = 0.002  # in any parameter, over which the means are linear
+ADDED_SHARE = 0.2  # of a category's own, up to which its correction is added
 REPEATED = 12  # draws that get a second run, to tell the runs' noise from the normaliser's error
 
 
@@ -82,17 +84,28 @@ def chance_part(
     return (above - below) / (2 * share)
 
 
-def move_means(states: States, step: Vector) -> None:
-    """Add `step` to the normaliser's `expected_statistics`, at all parameters."""
-    counts, products = np.split(step, [states.count_offset.size])
-    states.count_offset[:] += counts.reshape(states.count_offset.shape)
-    below = products.reshape(states.pair_offset.shape)
-    states.pair_offset[:] += below + below.T
+def move_means(states: States, data: Data, centre: Point, step: Vector) -> None:
+    """Add `step` to the normaliser's `expected_statistics` near the `centre`, and leave its value there as it is.
+
+    A category whose share were raised past that of the data would have no threshold low enough, and the chain would
+    run off after one. So a rare category's is multiplied instead, through its threshold.
+    """
+    correction, size = states.correction, states.correction.counts.size
+    shares, used = (data.counts + 0.5) / data.rows, is_category(data.coding) & (data.coding.categories[:, None] > 1)
+    relative = (correction.counts + step[:size].reshape(shares.shape)) / shares * used
+    if (excess := relative - np.clip(relative, -ADDED_SHARE, ADDED_SHARE)).any():
+        wanted = expected_statistics(states, centre) + step
+        correction.thresholds[:] += np.arcsinh(excess)
+        step = wanted - expected_statistics(states, centre)
+    counts, below = step[:size].reshape(shares.shape) * used, step[size:].reshape(centre.coupling.shape)
+    correction.counts[:] += counts
+    correction.products[:] += below + below.T
+    correction.level -= np.sum(counts * centre.thresholds) + 2 * np.sum(below * centre.coupling)
 
 
 def expected_statistics(states: States, point: Point) -> Vector:
     """The categories' shares, and the mean products below the diagonal, as the normaliser has them."""
-    list_field(states.terms, point.thresholds.copy(), point.coupling.copy())
+    list_field(states.terms, point.thresholds + states.correction.thresholds, point.coupling.copy())
     log_normaliser(states, True)
     settle_states(states, True)
     measure_all_moments(states)

@@ -104,8 +104,8 @@ class Tracker:
         track.probes += 1
 
     def _end_period(self) -> None:
-        track, states = self.track, self.group.field.states
+        track, states, data, centre = self.track, self.group.field.states, self.group.data, Point(*self.track.centre)
         gap, *slopes = (own / track.probes for own in track.sums)
-        chance = chance_part(states, Point(*track.centre), track.control, self.group.data.coding, *slopes)
-        move_means(states, GAIN * (gap - track.trust * chance))
+        chance = chance_part(states, centre, track.control, data.coding, *slopes)
+        move_means(states, data, centre, GAIN * (gap - track.trust * chance))
         track.probes, track.sums = 0, ()
