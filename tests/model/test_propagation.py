@@ -18,7 +18,7 @@ from edgewise.model.spec import Spec
 CATEGORIES = [2, 3, 5, 2, 4, 6]
 
 
-def make(rng, tolerance=1e-14):
+def make(rng, tolerance=1e-7):
     frame = pd.DataFrame({f"x{s}": rng.integers(size, size=300) for s, size in enumerate(CATEGORIES)})
     table = load_table(frame, types=dict.fromkeys(frame, "ordinal"))
     coding = make_model(Spec((table,), ew.Priors()), None).groups[0].data.coding

@@ -20,7 +20,7 @@ from edgewise.model.model import make_model
 from edgewise.model.spec import Spec
 from edgewise.results.summaries.diagnostics import problems
 from edgewise.sampling.diagnostics import stopping
-from edgewise.sampling.normaliser import builder, full_likelihood
+from edgewise.sampling.normaliser import builder, full_likelihood, tracking
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.checks import MOST_DISTORTION
 from edgewise.sampling.normaliser.correction import Corrector, expected_statistics, move_means
@@ -226,6 +226,23 @@ def test_a_run_at_its_limit_on_draws_says_to_extend_it(rng, monkeypatch):
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=2, seed=1, progress=False)
     assert fitted.run.draws == 60 and fitted.diagnostics().effort.eq(0).all()
     assert fitted.problems[0].endswith("More draws will help: extend this fit.")
+
+
+def test_a_chain_that_finds_its_normaliser_without_a_value_takes_the_next_recipe(rng, monkeypatch):
+    def failing(corrector, errors):
+        states = groups[-1].field.states
+        states.bulk.propagation.guess[:] = np.nan
+        return tracking.plan_track(corrector, errors)
+
+    groups, make = [], builder.Builder
+    monkeypatch.setattr(full_likelihood, "Builder", lambda group, *rest: groups.append(group) or make(group, *rest))
+    monkeypatch.setattr(full_likelihood, "plan_track", failing)
+    monkeypatch.setattr(
+        full_likelihood, "recipes", lambda *_: [Recipe(2**14, "propagated", accepted=9), RECIPES["half"]]
+    )
+    items = pd.DataFrame(rng.integers(3, size=(200, 6))).add_prefix("x")
+    fitted = ew.fit(items, normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
+    assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 0
 
 
 def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):

@@ -90,7 +90,7 @@ def for_differences(states: States) -> Iterator[None]:
     """For a while, have a value at any parameters, and one so precise that small steps show its curvature."""
     propagation = states.bulk.propagation
     floor, tolerance = states.least_effective, propagation.tolerance
-    states.least_effective, propagation.tolerance = 0.0, 1e-4 * tolerance
+    states.least_effective, propagation.tolerance = 0.0, 0.01 * tolerance
     yield
     states.least_effective, propagation.tolerance = floor, tolerance
 

@@ -22,6 +22,8 @@ from edgewise.model.discrete.coding import Coding
 from edgewise.model.discrete.terms import Terms
 
 MOST_SWEEPS = 200  # over the sites, after which there is taken to be no solution
+LONGEST_STEP = 0.5  # in a mean or variance, by its own scale. A longer one can leave for a solution far from the data
+FURTHEST_MEAN, LEAST_VARIANCE = 1.5, 1e-6  # by the guess's scale. Scores are centred
 WAITING_STEPS = 8  # it affects only speed
 MEAN, VARIANCE, PULL, TIGHTNESS = range(4)  # m, the diagonal of K⁻¹, b and λ
 
@@ -37,7 +39,7 @@ class Propagation(Struct):
     saved = ("guess", "tolerance")
 
     guess: Matrix  # at the covariance, or empty where the normaliser has another form
-    tolerance: float = 0.0  # twice the divergence between a variable's two laws that is left as it is
+    tolerance: float = 0.0  # a step, on that scale, that is not worth taking
     coding: Coding
     sides: tuple[Solution, ...]
     work: Matrix
@@ -72,6 +74,8 @@ def propagate(state: Propagation, terms: Terms, side: int, fresh: bool) -> float
             _change_couplings(state, own, terms, s)
     for _ in range(MOST_SWEEPS):
         value, is_solved = _sweep(state, own)
+        if _has_strayed(state, own):
+            break
         if is_solved:
             take_steps(own.covariance)
             return value
@@ -85,8 +89,18 @@ def propagated_product(state: Propagation, side: int, s: int, t: int) -> float:
 
 
 @kernel
+def _has_strayed(state: Propagation, own: Solution) -> bool:
+    """Towards a mode far from the data. The posterior has no mass there, and the arithmetic would soon fail."""
+    for s in range(len(state.guess)):
+        mean, variance, usual = own.normal[MEAN, s], own.normal[VARIANCE, s], state.guess[s, s]
+        if not (mean * mean < FURTHEST_MEAN**2 * usual and variance > LEAST_VARIANCE * usual):
+            return True
+    return False
+
+
+@kernel
 def _start_afresh(state: Propagation, own: Solution, terms: Terms) -> None:
-    """With the sites under which K times the guess has ones on its diagonal, or tighter ones if K needs them."""
+    """With the sites under which K times the guess has ones on its diagonal, or tighter ones if those are too loose."""
     matrix, tightness, guess = own.covariance.matrix, own.normal[TIGHTNESS], state.guess
     own.normal[:] = own.thresholds[:] = 0.0
     for s in range(len(guess)):
@@ -101,12 +115,14 @@ def _start_afresh(state: Propagation, own: Solution, terms: Terms) -> None:
             for k, t in enumerate(terms.partners[s, : terms.degrees[s]]):
                 matrix[s, t] = matrix[t, s] = terms.couplings[s, k]
         invert_negated(own.covariance)
-        if not math.isnan(own.covariance.log_det):
+        is_near = not math.isnan(own.covariance.log_det)
+        for s in range(len(guess)):
+            own.normal[VARIANCE, s] = matrix[s, s]
+            is_near &= matrix[s, s] < (1 + LONGEST_STEP) * guess[s, s]
+        if is_near:
             break
         for s in range(len(guess)):
-            tightness[s] += 0.05 * (1 << attempt) / guess[s, s]
-    for s in range(len(guess)):
-        own.normal[VARIANCE, s] = matrix[s, s]
+            tightness[s] += 0.02 * (1 << attempt) / guess[s, s]
 
 
 @kernel
@@ -150,14 +166,24 @@ def _sweep(state: Propagation, own: Solution) -> tuple[float, bool]:
         new_mean, new_variance = dot(shares, levels), 0.0
         for c in range(len(shares)):
             new_variance += shares[c] * (levels[c] - new_mean) ** 2
-        growth = new_variance / variance - 1
-        if (new_mean - mean) ** 2 / variance + 0.5 * growth**2 > state.tolerance:
-            is_solved = False
-            update_row(covariance, s)
-            _add_outer(own, covariance.matrix[s, : len(state.guess)], growth / variance, (new_mean - mean) / variance)
-            normal[PULL, s], normal[TIGHTNESS, s] = new_mean / new_variance - pull, 1 / new_variance - tightness
-            covariance.log_det -= math.log(1 + growth)
+        step, growth = new_mean - mean, new_variance / variance - 1
+        distance = math.sqrt(step**2 / variance + growth**2)
+        if distance > state.tolerance:
+            is_solved, share = False, min(LONGEST_STEP / distance, 1.0)
+            _move_site(own, s, share * step, share * growth)
     return value, is_solved
+
+
+@kernel
+def _move_site(own: Solution, s: int, step: float, growth: float) -> None:
+    """So as to add `step` to the variable's mean, and multiply its variance by 1 + `growth`."""
+    normal, covariance = own.normal, own.covariance
+    mean, variance = normal[MEAN, s], normal[VARIANCE, s]
+    normal[PULL, s] += ((mean + step) / (1 + growth) - mean) / variance
+    normal[TIGHTNESS, s] += (1 / (1 + growth) - 1) / variance
+    covariance.log_det -= math.log(1 + growth)
+    update_row(covariance, s)
+    _add_outer(own, covariance.matrix[s, : covariance.size], growth / variance, step / variance)
 
 
 @kernel

@@ -16,7 +16,7 @@ from edgewise.sampling.normaliser.recipes import MOST_STATES, Recipe
 # All of these affect the error, which is measured afterwards.
 FEWEST_ROWS = 10  # a statistic that rests on fewer is too skewed for the bulk
 STATES_A_RARITY = 64  # kept for each such statistic
-SITE_ERROR = 0.02  # that propagation leaves in a slope, in posterior SDs
+SITE_ERROR = 0.025  # that propagation leaves in a slope, in posterior SDs
 LEAST_BULK = 0.02  # of the pool's states: fewer would not give a covariance
 
 
@@ -41,7 +41,7 @@ def _propagated(pool: Pool, rows: float) -> States:
     states = make_states(pool.scores[:, :0], np.zeros(0), np.ones(0), pool.coding)
     propagation, states.bulk.size = states.bulk.propagation, 1 / pool.size
     propagation.guess = np.cov(pool.scores, aweights=pool.mean_weights) + 1e-4 * np.eye(len(pool.scores))
-    propagation.tolerance = SITE_ERROR**2 / rows
+    propagation.tolerance = SITE_ERROR / np.sqrt(rows)
     return states
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from edgewise.model.model import GroupState
 from edgewise.sampling.normaliser.approximation import approximate
-from edgewise.sampling.normaliser.checks import CheckFailed
+from edgewise.sampling.normaliser.checks import CheckFailed, check_distortion
 from edgewise.sampling.normaliser.correction import Corrector, Errors, move_means
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe
@@ -32,16 +32,17 @@ class Builder:
                 self.corrector = Corrector(simulation, pool, sweeps)
             self.group.field.states = approximate(pool, simulation.data.rows, self.recipes[0], simulation.rng)
             self.measure(points)
-            move_means(self.group.field.states, simulation.data, pool.centre, self.errors.gap)
-            if self.errors.distortion <= self.recipes[0].accepted or not self.move_on():
-                return
+            if self.errors.distortion <= self.recipes[0].accepted or not self.move_on(self.errors.distortion):
+                break
+        check_distortion(self.errors.distortion)
+        move_means(self.group.field.states, simulation.data, pool.centre, self.errors.gap)
 
     def measure(self, points: list[Point]) -> None:
         self.errors = self.corrector.measure(self.group.field.states, points, sweeps_a_draw(self.group.data))
 
-    def move_on(self) -> bool:
-        """To the next recipe, or after the last back to a better one. False if there is nowhere to go."""
-        current, distortion = self.recipes[0], self.errors.distortion
+    def move_on(self, distortion: float) -> bool:
+        """From one with this `distortion` to the next recipe, or after the last back to a better one. False if neither."""
+        current = self.recipes[0]
         if current.accepted == math.inf:
             return False
         self.tried[current] = math.inf if math.isnan(distortion) else distortion

@@ -1,12 +1,15 @@
 """One chain's warm-up under the full likelihood: a normaliser of its own, refined until its error is small."""
 
+import math
 from dataclasses import astuple
 from typing import Any
 
+from edgewise.model.model import Model
 from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window
 from edgewise.sampling.normaliser.builder import Builder
 from edgewise.sampling.normaliser.centring import Start, field_points, set_floors
-from edgewise.sampling.normaliser.checks import Checks, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import recipes
 from edgewise.sampling.normaliser.simulation import FieldSimulation
 from edgewise.sampling.normaliser.tracking import plan_track
@@ -44,20 +47,27 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
     if earlier is not None and len(earlier) > len(draws):
         draws = earlier
     centre, inclusion = summarise_window(chain, draws)
-    for _ in range(MOST_ATTEMPTS):
+    for attempt in range(1, MOST_ATTEMPTS + 1):
         watch.begin("simulating the normaliser")
-        for builder, points in zip(builders, field_points(model, spread_draws(draws, model, POOL_DRAWS)), strict=True):
+        for builder, points in zip(builders, _points(model, draws), strict=True):
             builder.build(points)
         set_floors(model)
         chain.follow([plan_track(builder.corrector, builder.errors) for builder in builders])
         watch.begin("tuning", 2 * window)
-        draws = run_window(chain, centre, inclusion, 2 * window, watch)
+        try:
+            draws = run_window(chain, centre, inclusion, 2 * window, watch)
+        except CheckFailed:
+            moved_on = [builder.move_on(math.inf) for builder in builders]
+            if attempt == MOST_ATTEMPTS or not any(moved_on):
+                raise
+            chain.restore(start.snapshot | {"rng": rng.bit_generator.state})
+            continue
         centre, inclusion = summarise_window(chain, draws)
         watch.begin("checking the normaliser")
-        for builder, points in zip(builders, field_points(model, spread_draws(draws, model, POOL_DRAWS)), strict=True):
+        for builder, points in zip(builders, _points(model, draws), strict=True):
             builder.measure(points)
         moved_on = [
-            builder.move_on()
+            builder.move_on(builder.errors.distortion)
             for builder in builders
             if not (builder.errors.distortion <= LEEWAY * builder.recipes[0].accepted and covers(draws))
         ]
@@ -76,3 +86,7 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         lasting=LASTING_SHARE * distortion,
         effort=effort,
     )
+
+
+def _points(model: Model, draws: Draws) -> list[list[Point]]:
+    return field_points(model, spread_draws(draws, model, POOL_DRAWS))

@@ -21,6 +21,7 @@ CHEAP_WORK, POOL_WORK = 1e10, 2e11  # multiplications for a full covariance: har
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
 WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
 ACCEPTED_WIDE, ACCEPTED_WIDEST = 0.16, 0.3  # where a full matrix could take its place, and where not
+ACCEPTED_PROPAGATED = 0.26  # past which the field tends to have a second mode, which propagation cannot see
 LEAST_PROPAGATED, MOST_WIDE = 0.6, 1.4  # effective parameters for each row: between these, both are tried
 
 
@@ -48,7 +49,9 @@ def recipes(data: Data, parameters: float, effort: int) -> list[Recipe]:
     half, whole = (min(scale * max(least, each * parameters), MOST_STATES) for least, each in ((2e3, 30), (1e4, 120)))
     cheap = [Recipe(pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)]
     if parameters > LEAST_PROPAGATED * rows and len(coding.heads) == len(coding.head):
-        propagated = Recipe(PROPAGATED_POOL, "propagated", accepted=_accepted(half * parameters))
+        propagated = Recipe(
+            PROPAGATED_POOL, "propagated", accepted=min(_accepted(half * parameters), ACCEPTED_PROPAGATED)
+        )
         cheap = [propagated, *cheap * is_widest] if parameters > MOST_WIDE * rows else [*cheap, propagated]
     if is_widest:
         return cheap

@@ -17,6 +17,7 @@ from numpy.random import Generator
 from edgewise.kernels.structs import Matrix, Scores, Vector
 from edgewise.model.data import Data
 from edgewise.model.model import GroupState
+from edgewise.sampling.normaliser.checks import CheckFailed
 from edgewise.sampling.normaliser.control import Control
 from edgewise.sampling.normaliser.correction import Corrector, Errors, chance_part, expected_statistics, move_means
 from edgewise.sampling.normaliser.field_gibbs import LANES
@@ -100,6 +101,8 @@ class Tracker:
         point = Point(field.kept_thresholds, field.kept_coupling)
         tally = self.simulation.tally(point, track.tile, track.burn_in, track.sweeps)
         found = (tally.means - expected_statistics(field.states, point), tally.misses, tally.residual_products)
+        if np.isnan(found[0]).any():
+            raise CheckFailed("a chain reached parameters at which its normaliser has no value")
         track.sums = tuple(map(np.add, track.sums, found)) if track.probes else found
         track.probes += 1
 

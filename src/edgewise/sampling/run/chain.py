@@ -109,10 +109,11 @@ class Chain:
             advance_gibbs(self.state, iterations)
         else:
             advance(self.state, iterations)
+        draws = Draws.take(self.state.record)
         for tracker in self.trackers:
-            tracker.follow(self.state.record.count)
-        self.pace = max(time.perf_counter() - started, 1e-6) / self.state.record.count
-        return Draws.take(self.state.record)
+            tracker.follow(len(draws))
+        self.pace = max(time.perf_counter() - started, 1e-6) / len(draws)
+        return draws
 
     def snapshot(self) -> dict[str, Any]:
         """All that a new chain for the same posterior needs to carry on from here. The arrays are not copies."""
