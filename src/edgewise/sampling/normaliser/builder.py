@@ -41,7 +41,7 @@ class Builder:
         self.errors = self.corrector.measure(self.group.field.states, points, sweeps_a_draw(self.group.data))
 
     def move_on(self, distortion: float) -> bool:
-        """From one with this `distortion` to the next recipe, or after the last back to a better one. False if neither."""
+        """To the next recipe, or after the last back to one with less `distortion`. False if there is neither."""
         current = self.recipes[0]
         if current.accepted == math.inf:
             return False
