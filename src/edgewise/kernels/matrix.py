@@ -10,14 +10,15 @@ from edgewise.kernels.vector import dot
 @kernel
 def cholesky(matrix: Matrix, lower: Matrix, size: int) -> bool:
     """Factor the leading block of `matrix` into `lower`. False if it is not positive definite."""
-    for i in range(size):
-        row = lower[i]
-        for j in range(i):
-            row[j] = (matrix[i, j] - dot(row[:j], lower[j])) / lower[j, j]
-        pivot = matrix[i, i] - dot(row[:i], row)
+    for j in range(size):  # column by column, so that the processor can overlap one entry's sum with the next
+        row = lower[j, :j]
+        pivot = matrix[j, j] - dot(row, row)
         if not pivot > 0:
             return False
-        row[i] = math.sqrt(pivot)
+        lower[j, j] = math.sqrt(pivot)
+        scale = 1 / lower[j, j]
+        for i in range(j + 1, size):
+            lower[i, j] = (matrix[i, j] - dot(row, lower[i])) * scale
     return True
 
 
