@@ -122,8 +122,10 @@ def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
     move_means(states, field.data, pool.centre, stated.gap)
     errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
     errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
-    assert stated.distortion < MOST_DISTORTION and stated.noise < 0.5 * np.sqrt(ROWS / (20 * LANES))  # by its control
-    assert_within(errors.mean(axis=0), 0, np.hypot(stated.distortion, stated.noise) / np.sqrt(len(probes)))
+    assert stated.distortion < MOST_DISTORTION and stated.noise < 0.5 * np.sqrt(ROWS / LANES)  # by its control
+    assert_within(
+        errors.mean(axis=0), 0, np.hypot(stated.distortion, stated.noise / np.sqrt(20)) / np.sqrt(len(probes))
+    )
     # The runs' noise is measured to about a tenth, and taken off the distortion's square.
     assert errors.var(axis=0).mean() == pytest.approx(stated.distortion**2, rel=0.6, abs=0.002)
 

@@ -24,6 +24,7 @@ from edgewise.sampling.normaliser.correction import Corrector, move_means
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe, statistic_count
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
+from edgewise.sampling.normaliser.tracking import plan_track
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.iteration import impute_groups
 from edgewise.sampling.run.watch import Watch
@@ -76,7 +77,7 @@ def find_start(chain: Chain, pilot: Chain, iterations: int, watch: Watch) -> Sta
 
 def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dict[str, Any], watch: Watch) -> None:
     """Simulate at the points that are held, and move towards the posterior under the normaliser that this gives."""
-    model, pools, mixed, most = chain.state.model, [], True, min(FIRST_SWEEPS * 2**step, MOST_SWEEPS)
+    model, pools, tracks, mixed, most = chain.state.model, [], [], True, min(FIRST_SWEEPS * 2**step, MOST_SWEEPS)
     for index, (group, simulation) in enumerate(zip(model.groups, simulations, strict=True)):
         points = list(map(Point, held["thresholds"][index], held["couplings"][index]))
         sweeps = simulation.mixing_sweeps(Point.mean(points), min(2 * most, MOST_SWEEPS))
@@ -86,7 +87,9 @@ def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dic
         mixed &= sweeps < min(2 * most, MOST_SWEEPS)
         if mixed:
             recorded = math.ceil(min(group.data.rows / ROWS_A_SWEEP, MOST_RECORDED))
-            errors = Corrector(simulation, pools[-1], sweeps).measure(group.field.states, points, recorded)
+            corrector = Corrector(simulation, pools[-1], sweeps)
+            errors = corrector.measure(group.field.states, points, recorded)
+            tracks.append(plan_track(corrector, errors))
             move_means(group.field.states, group.data, pools[-1].centre, errors.gap)
     set_floors(model)
     draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH, step in GUIDED_STEPS)
@@ -102,6 +105,8 @@ def _step(chain: Chain, simulations: list[FieldSimulation], step: int, held: dic
         # Each goes back towards one old point, since a step of the mean would fill in all its absent edges.
         old = map(Point, held["thresholds"][index], held["couplings"][index])
         by_group[index] = [new.moved(own.moved(new, -1), back) for new, own in zip(by_group[index], old, strict=True)]
+    if settled:  # or what this normaliser gets wrong would pass to every chain's own, which is made at its draws
+        chain.follow(tracks)
     held.update(_as_arrays(by_group), mixed=bool(mixed), settled=bool(settled), parameters=np.array(counts))
 
 

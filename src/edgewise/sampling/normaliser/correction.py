@@ -34,7 +34,7 @@ class Errors:
     gap: Vector  # the simulated means less the normaliser's, on average over the draws
     # Of the log likelihood's slope once that is closed, as root mean squares over the statistics, in posterior SDs:
     distortion: float  # the normaliser's, at a typical draw
-    noise: float  # one run's
+    noise: float  # that of a run of one sweep, were sweeps independent
     trust: float  # the share of the control variate that made that least
 
 
@@ -57,7 +57,7 @@ class Corrector:
         trust = float(np.clip(np.sum(gaps * explained) / (np.sum(explained**2) + 1e-300), 0, 1))
         errors, noise = plain - trust * chance, np.mean((gaps - trust * explained) ** 2) / 2
         spread = np.var(self.standardise(errors[:count]), axis=0, ddof=1).mean()
-        return Errors(errors.mean(axis=0), math.sqrt(max(spread - noise, 0)), math.sqrt(noise), trust)
+        return Errors(errors.mean(axis=0), math.sqrt(max(spread - noise, 0)), math.sqrt(noise * sweeps), trust)
 
     def _run(self, states: States, point: Point, sweeps: int) -> Stack:
         """The simulated means less the normaliser's, and the part of that which chance explains."""

@@ -42,7 +42,9 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         Builder(group, FieldSimulation(group.data, *rows, rng, watch), recipes(group.data, count, effort))
         for group, rows, count in zip(model.groups, start.rows, start.parameters, strict=True)
     ]
-    watch.begin("leaving the common start", window)
+    watch.begin("leaving the common start", 2 * window)
+    chain.run(window, watch)
+    chain.forget()
     draws = run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH, refit=False)
     if earlier is not None and len(earlier) > len(draws):
         draws = earlier

@@ -61,16 +61,16 @@ def sweeps_a_draw(data: Data) -> int:
 
 
 def plan_track(corrector: Corrector, errors: Errors) -> Track:
-    """`errors` are those of runs as long as `sweeps_a_draw`."""
     stride = int(np.clip(PROBE_VARIANCE / (errors.distortion**2 + 1e-9), LEAST_STRIDE, MOST_STRIDE))
-    variance = (errors.distortion**2 + errors.noise**2 / stride) * GAIN / (2 - GAIN)  # with one probe a period
+    sweeps = stride * sweeps_a_draw(corrector.simulation.data)
+    variance = (errors.distortion**2 + errors.noise**2 / sweeps) * GAIN / (2 - GAIN)  # with one probe a period
     probes, centre = math.ceil(max(LEAST_PERIOD / stride, variance / MOST_SHIFT**2)), corrector.pool.centre
     return Track(
         control=corrector.control,
         trust=errors.trust,
         stride=stride,
         burn_in=corrector.mixing_sweeps // 2 + 1,
-        sweeps=stride * sweeps_a_draw(corrector.simulation.data),
+        sweeps=sweeps,
         least_probes=probes,
         shift=math.sqrt(variance / probes),
         centre=(centre.thresholds, centre.coupling),
