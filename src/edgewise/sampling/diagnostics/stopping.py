@@ -19,7 +19,7 @@ FIRST_GOALS = {  # draws a chain, by the most variables that get them
 MOST_EFFORT = 2
 # Until the sampling error is this small, chains that differ by chance cannot be told from normalisers that do.
 SMALL_SAMPLING_ERROR = MOST_MCSE / 2.5
-PATIENCE = 8  # first goals, until which chains that differ are put down to slow mixing, and not to their normalisers
+PATIENCE = 2000  # draws, until which chains that differ are put down to slow mixing, and not to their normalisers
 
 
 def first_goal(size: int, sampler: str) -> int:
@@ -49,7 +49,7 @@ def needs_finer_normalisers(run: Run) -> bool:
 
 def helped_by_draws(run: Run, estimates: Estimates) -> NDArray[np.bool_]:
     """Which of the unsettled pairs more draws may settle."""
-    if not run.chains[0].checks or run.draws < PATIENCE * first_goal(len(run.spec.variables), run.settings.sampler):
+    if not run.chains[0].checks or run.draws < PATIENCE:
         return estimates.unsettled
     return estimates.unsettled & (estimates.sampling_error > SMALL_SAMPLING_ERROR)
 

@@ -26,6 +26,7 @@ MOST_WATCHED_PAIRS, STANDARDISING_STATES = 200, 2**14
 CANDIDATES = 4 * LANES  # from the pool, of which a run starts at those that suit its draw
 SMALL_STEP = 0.002  # in any parameter, over which the means are linear
 ADDED_SHARE = 0.2  # of a category's own, up to which its correction is added
+UNSURE_NOISE = 0.05  # a distortion with less than this share of the noise's variance cannot be told from it
 REPEATED = 12  # draws that get a second run, to tell the runs' noise from the normaliser's error
 
 
@@ -57,7 +58,9 @@ class Corrector:
         trust = float(np.clip(np.sum(gaps * explained) / (np.sum(explained**2) + 1e-300), 0, 1))
         errors, noise = plain - trust * chance, np.mean((gaps - trust * explained) ** 2) / 2
         spread = np.var(self.standardise(errors[:count]), axis=0, ddof=1).mean()
-        return Errors(errors.mean(axis=0), math.sqrt(max(spread - noise, 0)), math.sqrt(noise * sweeps), trust)
+        return Errors(
+            errors.mean(axis=0), math.sqrt(max(spread - noise, UNSURE_NOISE * noise)), math.sqrt(noise * sweeps), trust
+        )
 
     def _run(self, states: States, point: Point, sweeps: int) -> Stack:
         """The simulated means less the normaliser's, and the part of that which chance explains."""
