@@ -41,28 +41,35 @@ def statistic_count(coding: Coding) -> int:
 
 def recipes(data: Data, parameters: float, effort: int) -> list[Recipe]:
     """Each step of `effort` leaves out the roughest recipe, and doubles the states of the others."""
-    coding, rows = data.coding, data.rows
-    statistics, scale = statistic_count(coding), 2**effort
+    statistics, scale = statistic_count(data.coding), 2**effort
     wanted = np.clip(CHEAP_WORK / statistics**2, LEAST_A_PARAMETER * parameters, MOST_A_PARAMETER * parameters)
     pool = scale * int(np.clip(wanted, LEAST_POOL, MOST_POOL))
-    is_widest = statistics > MOST_STATISTICS
     half, whole = (min(scale * max(least, each * parameters), MOST_STATES) for least, each in ((2e3, 30), (1e4, 120)))
-    cheap = [Recipe(pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)]
-    if parameters > LEAST_PROPAGATED * rows and len(coding.heads) == len(coding.head):
-        propagated = Recipe(
-            PROPAGATED_POOL, "propagated", accepted=min(_accepted(half * parameters), ACCEPTED_PROPAGATED)
-        )
-        cheap = [propagated, *cheap * is_widest] if parameters > MOST_WIDE * rows else [*cheap, propagated]
-    if is_widest:
-        return cheap
+    listed = _without_matrix(data, parameters, pool, _accepted(half * parameters))
+    if statistics > MOST_STATISTICS:
+        return listed
     pool = min(pool, scale * int(POOL_WORK / statistics**2))
-    listed = [
-        *cheap * (statistics >= FEWEST_WIDE),
+    listed += [
         Recipe(pool, "matrix", 0.01, scale * 150, _accepted(half * parameters)),
         Recipe(max(pool, int(8 * half)), "matrix", 0.5, half, max(_accepted(whole * parameters), 0.25)),
         Recipe(max(pool, int(4 * whole)), "matrix", 1.0, whole),
     ]
     return listed[min(effort, len(listed) - 2) :]
+
+
+def _without_matrix(data: Data, parameters: float, pool: int, accepted: float) -> list[Recipe]:
+    """The recipes that need no covariance of all statistics. `accepted` is what one with it would have to meet."""
+    coding, statistics = data.coding, statistic_count(data.coding)
+    if statistics < FEWEST_WIDE:
+        return []
+    is_widest, has_nominal = statistics > MOST_STATISTICS, len(coding.heads) < len(coding.head)
+    wide = Recipe(pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)
+    propagated = Recipe(PROPAGATED_POOL, "propagated", accepted=min(accepted, ACCEPTED_PROPAGATED))
+    if has_nominal or parameters <= LEAST_PROPAGATED * data.rows:
+        return [wide]
+    if parameters <= MOST_WIDE * data.rows:
+        return [wide, propagated]
+    return [propagated, wide] if is_widest else [propagated]
 
 
 def _accepted(work: float) -> float:
