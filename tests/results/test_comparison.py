@@ -219,9 +219,9 @@ def test_groups_that_differ_only_in_level_and_scale_are_the_same(kind, rng):
     assert comparison.log_bayes_factor < 0
 
 
-@pytest.mark.parametrize(("size", "count", "draws"), [(24, 2, 100), (4, 15, 1000)])
+@pytest.mark.parametrize(("size", "count", "draws"), [(24, 2, 100), (4, 15, 6000)])
 def test_small_groups_from_one_population_are_not_said_to_differ(size, count, draws, rng):
-    """Of the 15 groups the log factor is about −1, and those draws leave it a Monte Carlo error of 0.25."""
+    """Of the 15 groups the log factor is −0.9. It has an SD of 0.45 between seeds at 1,000 draws, so 0.18 at these."""
     comparison = bridge.fit(groups(Model(q=size), rng, [0.1] * count, [50] * count), draws=draws, chains=2)
     assert comparison.log_bayes_factor < 0
 

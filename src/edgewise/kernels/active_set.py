@@ -1,9 +1,10 @@
 """A Gaussian exp(bᵀθ − ½θᵀHθ) held to a changing subset of its coordinates, with the rest at zero.
 
-`probe` gives the marginal of one coordinate with the members integrated out, which is what a collapsed move needs.
+A probe gives the marginal of one coordinate with the members integrated out, which is what a collapsed move needs.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.lanes import WIDTH, load, padded, store
@@ -41,6 +42,17 @@ def clear(active: ActiveSet) -> None:
     for member in active.members[: active.size]:
         active.place[member] = -1
     active.size = 0
+
+
+@kernel
+def probe_row(active: ActiveSet, i: int, row: NDArray[np.floating], linear: float) -> None:
+    """Of coordinate i, in or out, given its `row` of H and its entry of b."""
+    if active.place[i] >= 0:
+        probe_member(active, i)
+    else:
+        for a in range(active.size):
+            active.link[a] = row[active.members[a]]
+        probe_outsider(active, row[i], linear)
 
 
 @kernel

@@ -6,7 +6,7 @@ are active, it gives NUTS its mass matrix in any graph, and collapsed moves thei
 
 import numpy as np
 
-from edgewise.kernels.active_set import ActiveSet, clear, make_active_set, probe_member, probe_outsider, toggle
+from edgewise.kernels.active_set import ActiveSet, clear, make_active_set, probe_row, toggle
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
 from edgewise.model.density import diagonal_curve
@@ -44,13 +44,7 @@ def make_guide(slots: int) -> Guide:
 @kernel
 def probe(guide: Guide, i: int) -> None:
     """The marginal of core slot number i, with the other active ones integrated out."""
-    active, row = guide.active, guide.curvature[i]
-    if active.place[i] >= 0:
-        probe_member(active, i)
-    else:
-        for a in range(active.size):
-            active.link[a] = row[active.members[a]]
-        probe_outsider(active, row[i], guide.linear[i])
+    probe_row(guide.active, i, guide.curvature[i], guide.linear[i])
 
 
 @kernel

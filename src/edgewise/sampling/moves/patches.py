@@ -14,7 +14,7 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from edgewise.kernels.active_set import ActiveSet, clear, make_active_set, probe_member, probe_outsider, toggle
+from edgewise.kernels.active_set import ActiveSet, clear, make_active_set, probe_row, toggle
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.matrix import cholesky
 from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector
@@ -116,13 +116,7 @@ def _open(state: Patches, model: Model, prior: GraphPrior) -> None:
 
 @kernel
 def _probe(state: Patches, i: int) -> None:
-    active, row = state.active, state.curvature[state.first + i]
-    if active.place[i] >= 0:
-        probe_member(active, i)
-    else:
-        for a in range(active.size):
-            active.link[a] = row[active.members[a]]
-        probe_outsider(active, row[i], state.linear[i])
+    probe_row(state.active, i, state.curvature[state.first + i], state.linear[i])
 
 
 @kernel
