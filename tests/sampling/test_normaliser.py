@@ -22,7 +22,7 @@ from edgewise.results.summaries.diagnostics import problems
 from edgewise.sampling.diagnostics import stopping
 from edgewise.sampling.normaliser import builder, full_likelihood, tracking
 from edgewise.sampling.normaliser.approximation import approximate
-from edgewise.sampling.normaliser.checks import MOST_DISTORTION
+from edgewise.sampling.normaliser.checks import MOST_DISTORTION, NotMixed
 from edgewise.sampling.normaliser.correction import Corrector, expected_statistics, move_means
 from edgewise.sampling.normaliser.field_gibbs import LANES, make_simulator, sweep_field
 from edgewise.sampling.normaliser.pool import Point
@@ -245,6 +245,20 @@ def test_a_chain_that_finds_its_normaliser_without_a_value_takes_the_next_recipe
     items = pd.DataFrame(rng.integers(3, size=(200, 6))).add_prefix("x")
     fitted = ew.fit(items, normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
     assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 0
+
+
+@pytest.mark.parametrize(("failures", "likelihood"), [(1, "full"), (full_likelihood.MOST_ATTEMPTS, "tempered")])
+def test_a_chain_whose_field_does_not_mix_tries_again_from_the_common_start(failures, likelihood, rng, monkeypatch):
+    build, calls = builder.Builder.build, itertools.count()
+
+    def unmixed_at_first(self, points):
+        if next(calls) < failures:
+            raise NotMixed("it did not mix")
+        build(self, points)
+
+    monkeypatch.setattr(builder.Builder, "build", unmixed_at_first)
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
+    assert fitted.likelihood == likelihood
 
 
 def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):

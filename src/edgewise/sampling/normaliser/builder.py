@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from edgewise.model.model import GroupState
 from edgewise.sampling.normaliser.approximation import approximate
-from edgewise.sampling.normaliser.checks import CheckFailed, check_distortion
+from edgewise.sampling.normaliser.checks import NotMixed, check_distortion
 from edgewise.sampling.normaliser.correction import Corrector, Errors, move_means
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe
@@ -28,7 +28,7 @@ class Builder:
         simulation, pool = self.simulation, None
         sweeps = simulation.mixing_sweeps(Point.mean(points))
         if sweeps >= MOST_SWEEPS:
-            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
+            raise NotMixed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
         while True:
             if pool is None or pool.size < self.recipes[0].pool:
                 pool = simulation.pool(points, self.recipes[0].pool, sweeps)

@@ -19,6 +19,10 @@ class CheckFailed(Exception):
     """The simulated normaliser cannot be trusted here. The message says why."""
 
 
+class NotMixed(CheckFailed):
+    """At the parameters that were tried."""
+
+
 @dataclass(frozen=True)
 class Checks:
     states: int  # that are summed one by one

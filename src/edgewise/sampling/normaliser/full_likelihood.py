@@ -8,7 +8,7 @@ from edgewise.model.model import Model
 from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window
 from edgewise.sampling.normaliser.builder import Builder
 from edgewise.sampling.normaliser.centring import Start, field_points, set_floors
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, NotMixed, check_distortion, check_draws, covers
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import recipes
 from edgewise.sampling.normaliser.simulation import FieldSimulation
@@ -29,7 +29,7 @@ def warm_up_full(chain: Chain, start: Start, window: int, effort: int, earlier: 
 
     A checkpoint holds this warm-up whole or not at all, since the pool of states is too large to keep.
     """
-    chain.restore(start.snapshot | {"rng": chain.state.rng.bit_generator.state})
+    _return_to(chain, start)
     held: dict[str, Any] = {}
     for _ in watch.resumable("normaliser", 1, chain, held):
         held["checks"] = list(astuple(_warm_up(chain, start, window, effort, earlier, watch)))
@@ -42,17 +42,22 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         Builder(group, FieldSimulation(group.data, *rows, rng, watch), recipes(group.data, count, effort))
         for group, rows, count in zip(model.groups, start.rows, start.parameters, strict=True)
     ]
-    watch.begin("leaving the common start", 2 * window)
-    chain.run(window, watch)
-    chain.forget()
-    draws = run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH, refit=False)
+    draws = _leave_start(chain, start, window, watch)
     if earlier is not None and len(earlier) > len(draws):
         draws = earlier
     centre, inclusion = summarise_window(chain, draws)
     for attempt in range(1, MOST_ATTEMPTS + 1):
         watch.begin("simulating the normaliser")
-        for builder, points in zip(builders, _points(model, draws), strict=True):
-            builder.build(points)
+        try:
+            for builder, points in zip(builders, _points(model, draws), strict=True):
+                builder.build(points)
+        except NotMixed:  # the common normaliser is rough, and can let a chain drift to where there is a far mode
+            if attempt == MOST_ATTEMPTS:
+                raise
+            _return_to(chain, start)
+            draws = _leave_start(chain, start, window, watch)
+            centre, inclusion = summarise_window(chain, draws)
+            continue
         set_floors(model)
         chain.follow([plan_track(builder.corrector, builder.errors) for builder in builders])
         watch.begin("tuning", 2 * window)
@@ -62,7 +67,7 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
             moved_on = [builder.move_on(math.inf) for builder in builders]
             if attempt == MOST_ATTEMPTS or not any(moved_on):
                 raise
-            chain.restore(start.snapshot | {"rng": rng.bit_generator.state})
+            _return_to(chain, start)
             continue
         centre, inclusion = summarise_window(chain, draws)
         watch.begin("checking the normaliser")
@@ -88,6 +93,19 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         lasting=LASTING_SHARE * distortion,
         effort=effort,
     )
+
+
+def _return_to(chain: Chain, start: Start) -> None:
+    """With its own random numbers."""
+    chain.restore(start.snapshot | {"rng": chain.state.rng.bit_generator.state})
+
+
+def _leave_start(chain: Chain, start: Start, window: int, watch: Watch) -> Draws:
+    """In the first of two windows, the common normaliser's correction catches up with the chain."""
+    watch.begin("leaving the common start", 2 * window)
+    chain.run(window, watch)
+    chain.forget()
+    return run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH, refit=False)
 
 
 def _points(model: Model, draws: Draws) -> list[list[Point]]:
