@@ -14,8 +14,8 @@ from edgewise.results.predictive.simulation import simulate_network
 
 @pytest.mark.parametrize("most_enumerated", [1, 1000], ids=["gibbs", "enumeration"])
 def test_rows_have_the_moments_of_the_joint_density(monkeypatch, rng, most_enumerated):
+    posterior = mixed_fit().posterior  # first, since other tests share its rows, which the patch would change
     monkeypatch.setattr(generation, "MOST_ENUMERATED", most_enumerated)
-    posterior = mixed_fit().posterior
     network = network_of(posterior.mean_network.thresholds, posterior.mean_network.weights, np.full(2, 0.5))
     source = generation.RowSource(posterior.coding, network, rng)
     assert (source.sweeps > 0) == (most_enumerated == 1)
