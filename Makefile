@@ -1,12 +1,12 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN = $(VENV)/bin
 READY = $(VENV)/.ready
 
-.PHONY: demo test lint versions oldest newest bench validate operations
+.PHONY: demo test lint bench validate operations
 
-$(READY): pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+$(READY): pyproject.toml .python-version
+	$(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@
 
@@ -15,16 +15,6 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
-
-# The tests on the oldest versions that pyproject.toml allows, and on the newest. TESTS can name a part of them.
-versions: oldest newest
-
-oldest: RESOLUTION = lowest-direct
-newest: RESOLUTION = highest
-oldest newest: $(READY)
-	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)-$@
-	$(BIN)/uv pip install --quiet --python $(VENV)-$@ --resolution $(RESOLUTION) --editable ".[test]"
-	$(VENV)-$@/bin/pytest -q $(TESTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -49,13 +49,12 @@ def test_arviz_summarises_and_plots_them_as_they_are(fit, comparison, tmp_path):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("agg")
     for tree in (fit.to_datatree(), comparison.to_datatree()):
-        draws = arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
-        summary = arviz.summary(draws)
+        summary = arviz.summary(tree)
         assert len(summary) == sum(variable[0, 0].size for variable in tree.posterior.data_vars.values())
         assert any("selfLR – income" in label for label in summary.index)
-        arviz.plot_trace(draws, var_names=["weight"])
-        arviz.plot_forest(draws, var_names=["weight"])
-        arviz.plot_energy(draws)
+        arviz.plot_trace(tree, var_names=["weight"])
+        arviz.plot_forest(tree, var_names=["weight"])
+        arviz.plot_energy(tree)
         pyplot.close("all")
         tree.to_netcdf(tmp_path / "draws.nc", engine="h5netcdf")
 

@@ -132,7 +132,7 @@ class Comparison(Sampled):
         return GroupFit(self, str(name))
 
     @cached_property
-    def plot(self) -> "ComparisonPlots":
+    def plot(self) -> ComparisonPlots:
         """Matplotlib figures: `comparison.plot.network()` and others."""
         from edgewise.report.plots import ComparisonPlots
 
@@ -154,7 +154,7 @@ class Comparison(Sampled):
 
         self._write_report(path, overwrite, lambda: comparison_page(self.plot, self.problems, communities))
 
-    def to_datatree(self) -> "xr.DataTree":
+    def to_datatree(self) -> xr.DataTree:
         """The draws, for ArviZ.
 
         Example:
@@ -200,7 +200,7 @@ class GroupFit(Fit):
         self.run = comparison.run
 
     @cached_property
-    def plot(self) -> "FitPlots":
+    def plot(self) -> FitPlots:
         from edgewise.report.plots import FitPlots
 
         return FitPlots(self.run, self._nodes, self._edges, self.check, self._among)

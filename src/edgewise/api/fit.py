@@ -264,7 +264,7 @@ class Fit(Sampled):
         return sensitivity(self.run, self.posterior, factors, threshold, draws, options)
 
     @cached_property
-    def plot(self) -> "FitPlots":
+    def plot(self) -> FitPlots:
         """Matplotlib figures: `fit.plot.network()` and others."""
         from edgewise.report.plots import FitPlots
 
@@ -293,7 +293,7 @@ class Fit(Sampled):
 
         self._write_report(path, overwrite, lambda: fit_page(self.plot, self.problems, communities, sensitivity))
 
-    def to_datatree(self) -> "xr.DataTree":
+    def to_datatree(self) -> xr.DataTree:
         """The draws, for ArviZ.
 
         Example:
@@ -303,7 +303,7 @@ class Fit(Sampled):
 
         return to_datatree(self.run, self.posterior)
 
-    def to_networkx(self) -> "nx.Graph":
+    def to_networkx(self) -> nx.Graph:
         """The graph, for NetworkX. `weight` is signed: use `strength` for communities, and `distance` for paths.
 
         Example:

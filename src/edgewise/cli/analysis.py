@@ -35,7 +35,7 @@ INTERRUPTED = 130
 Result = Fit | Comparison
 
 
-def analyse(estimate: "partial[Any]", sampling: SamplingFlags, output: OutputFlags) -> None:
+def analyse(estimate: partial[Any], sampling: SamplingFlags, output: OutputFlags) -> None:
     """`estimate` is `fit` or `compare`, with the file and the options for reading it."""
     folder = output.out.expanduser() if output.out else None
     communities = _given_communities(output.communities, folder, estimate) if output.communities else None
@@ -52,7 +52,7 @@ def analyse(estimate: "partial[Any]", sampling: SamplingFlags, output: OutputFla
         sys.exit(INTERRUPTED)
 
 
-def _given_communities(path: Path, folder: Path | None, estimate: "partial[Any]") -> pd.Series:
+def _given_communities(path: Path, folder: Path | None, estimate: partial[Any]) -> pd.Series:
     """Checked against the data's columns now, so that a misspelt name does not wait for the fit."""
     if folder is None:
         raise DataError("--communities shapes the report, the figures and nodes.csv, so it needs --out.")

@@ -52,7 +52,7 @@ def law(text: str) -> Any:
         return LAWS[name](*in_order, **{key: _number(value) for key, value in given if key is not None})
     except DataError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         names = ", ".join(field.name for field in fields(LAWS[name]))
         raise DataError(f"Cannot read the prior {text!r}. The numbers that {name} takes are: {names}.") from None
 
@@ -75,7 +75,7 @@ def graph(whole: str | None, edges: list[str] | None) -> Any:
     return list(zip(table.index, table.iloc[:, 0], strict=True))
 
 
-def labelled_table(path: Path) -> "pd.DataFrame":
+def labelled_table(path: Path) -> pd.DataFrame:
     """A CSV file with a header and names in its first column. Cells stay text, so that a name like 01 or NA is kept."""
     import pandas as pd
 

@@ -74,7 +74,7 @@ class Table:
             [v.to_values(scores[:, span]) for v, span in zip(self.variables, self.spans, strict=True)]
         )
 
-    def holding(self, values: Array) -> "Table":
+    def holding(self, values: Array) -> Table:
         """Other rows of the same variables, each of weight 1."""
         return Table(self.variables, values, len(values), len(values), np.arange(len(values)))
 
@@ -90,7 +90,7 @@ class Table:
             return self.values[shuffled[np.searchsorted(np.cumsum(self.weights[shuffled]) / count, points)]]
         return self.values if count <= most else self.values[rng.choice(count, most, replace=False)]
 
-    def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> "Table":
+    def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> Table:
         values, weights = self.values[rows], None if self.weights is None else self.weights[rows]
         if weights is not None and len(weights):
             weights = weights / weights.mean()

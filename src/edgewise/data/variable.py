@@ -21,7 +21,9 @@ class Margin:
     redrawn: NDArray[np.bool_]  # the values that so many rows share that their scores are redrawn between their cuts
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Margin) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
+        return isinstance(other, Margin) and all(
+            map(np.array_equal, vars(self).values(), vars(other).values(), strict=True)
+        )
 
     def __hash__(self) -> int:
         return len(self.values)

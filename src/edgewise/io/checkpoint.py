@@ -130,7 +130,7 @@ def _given(table: Table) -> tuple[Any, ...]:
 
 def _same(one: Any, other: Any) -> bool:
     if isinstance(one, tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(_same, one, other, strict=True))
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
         alike = np.shape(one) == np.shape(other)
         return alike and np.allclose(one, other, rtol=ROUNDING, atol=0, equal_nan=True)

@@ -36,13 +36,13 @@ EFFECT_DIMENSIONS = {
 }
 
 
-def to_datatree(run: Run, posterior: Posterior) -> "xr.DataTree":
+def to_datatree(run: Run, posterior: Posterior) -> xr.DataTree:
     """Weights are on the scale of `edges()`, and main effects on that of `nodes()`."""
     _check_size(posterior, 1)
     return _tree(run, _network_draws(run, posterior), posterior, posterior.weight_draws)
 
 
-def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
+def comparison_datatree(contrasts: Contrasts) -> xr.DataTree:
     """Each group's network along `group`, and the differences along `contrast`."""
     import xarray as xr
 
@@ -59,7 +59,7 @@ def comparison_datatree(contrasts: Contrasts) -> "xr.DataTree":
     return _tree(run, networks, first, differing)
 
 
-def to_networkx(run: Run, posterior: Posterior, edges: pd.DataFrame) -> "nx.Graph":
+def to_networkx(run: Run, posterior: Posterior, edges: pd.DataFrame) -> nx.Graph:
     """Every variable, and each edge whose verdict is present, with the columns of `edges` as attributes.
 
     NetworkX's community functions need weights above zero, and its path functions lengths: `strength` and `distance`.
@@ -87,7 +87,7 @@ def _by_chain(run: Run, draws: np.ndarray, *dimensions: str) -> tuple[tuple[str,
     return ("chain", "draw", *dimensions), draws.reshape(len(run.chains), run.draws, *draws.shape[1:])
 
 
-def _network_draws(run: Run, posterior: Posterior) -> "xr.Dataset":
+def _network_draws(run: Run, posterior: Posterior) -> xr.Dataset:
     import xarray as xr
 
     weights = posterior.weight_draws.toarray()
@@ -105,7 +105,7 @@ def _network_draws(run: Run, posterior: Posterior) -> "xr.Dataset":
     return dataset
 
 
-def _tree(run: Run, dataset: "xr.Dataset", posterior: Posterior, held: sparse.csr_array) -> "xr.DataTree":
+def _tree(run: Run, dataset: xr.Dataset, posterior: Posterior, held: sparse.csr_array) -> xr.DataTree:
     """Add what every run has. `held` stores exactly the pairs whose indicator is on."""
     import xarray as xr
 

@@ -60,7 +60,7 @@ class KernelCache(NullCache):
         context.refresh()
         try:
             saved = zlib.decompress(self._path(signature, context).read_bytes())
-        except (OSError, zlib.error):
+        except OSError, zlib.error:
             return None
         return CompileResult._rebuild(context, *pickle.loads(saved))
 

@@ -8,7 +8,7 @@ of each part. That saves a third of the compile, and no result depends on which 
 import logging
 from collections.abc import Callable
 from functools import cache, update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import binding as llvm
@@ -17,7 +17,6 @@ from numba.core.compiler import Compiler
 
 from edgewise.kernels.cache import KernelCache, can_keep
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},  # no `nnan` or `ninf`: those densities reject a move
     "error_model": "numpy",
@@ -27,17 +26,17 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile without Numba's runtime: nothing is reference-counted, and code that allocates does not compile."""
     return cast(Function, _Kernel(function))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel that is always inlined, so that the loops which call it can vectorise."""
     return cast(Function, _Kernel(function, forceinline=True))
 
 
-def pasted(function: Function) -> Function:
+def pasted[Function: Callable[..., Any]](function: Function) -> Function:
     """For other kernels alone. It is pasted into them before compiling, and so can return a row of an array."""
     return cast(Function, numba.njit(inline="always")(function))
 

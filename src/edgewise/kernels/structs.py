@@ -57,7 +57,7 @@ def whole_lines(count: int) -> int:
 
 
 class _StructType(types.Type):
-    def __init__(self, struct: type["Struct"]) -> None:
+    def __init__(self, struct: type[Struct]) -> None:
         self.struct = struct
         super().__init__(f"{struct.__module__}.{struct.__name__}")
 
@@ -140,7 +140,7 @@ class Struct:
     def __setstate__(self, values: dict[str, Any]) -> None:
         Struct.__init__(self, **values)
 
-    def saved_fields(self, path: str = "") -> Iterator[tuple[str, "Struct", str]]:
+    def saved_fields(self, path: str = "") -> Iterator[tuple[str, Struct, str]]:
         """The path, owner and name of every saved number and array, here and in the saved structs below."""
         for name in self.saved:
             value = getattr(self, name)

@@ -50,7 +50,7 @@ class Look:
     predictability: bool = False
 
     @staticmethod
-    def of(options: dict[str, Any]) -> "Look":
+    def of(options: dict[str, Any]) -> Look:
         valid = [field.name for field in fields(Look)]
         refuse([unknown("option", name, valid) for name in options if name not in valid])
         look = Look(**options)

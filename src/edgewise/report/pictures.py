@@ -25,7 +25,7 @@ class Picture:
     width: float  # points
 
     @staticmethod
-    def of(plot: Plot) -> "Picture":
+    def of(plot: Plot) -> Picture:
         svg = as_files(plot, ["svg"])["svg"]
         width = float(re.findall(rb'width="([\d.]+)pt"', svg)[0])
         return Picture("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), width)

@@ -114,7 +114,9 @@ def _scene(
     labels, (swatches, legend) = _labels(view, positions, look.own_labels(names)), look.swatches(names)
     smallest = 9 if max(map(len, labels)) <= 6 else 7.5
     font_size = np.interp(len(names), [10, 40, 100], [10, min(smallest + 1, 9), smallest])
-    marks = list(map(Mark, labels, font_size * look.growth(names, nodes), swatches, look.rings(names, nodes)))
+    marks = list(
+        map(Mark, labels, font_size * look.growth(names, nodes), swatches, look.rings(names, nodes), strict=True)
+    )
     halves = np.array([(mark.half + RING / 2 * look.predictability) * bool(mark.label) for mark in marks])
     unit = _unit(positions, halves)
     size = 2 * ((np.maximum(np.abs(positions) * unit + halves, unit)).max(axis=0) + MARGIN)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -28,7 +28,6 @@ OUTPUT: tuple[str, ...] = (
 )
 OUTPUT += ("figure.max_open_warning", "figure.raise_window", "figure.hooks")
 DRAWING = threading.RLock()  # Matplotlib's settings belong to the whole process
-Arguments = ParamSpec("Arguments")
 
 
 @contextmanager
@@ -75,7 +74,7 @@ def new_figure() -> Figure:
         return StyledFigure()
 
 
-def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """For every public plot."""
 
     @wraps(plot)

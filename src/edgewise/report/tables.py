@@ -41,7 +41,7 @@ class Grid:
     rows_each: int = 1  # that the download has for one of the table's
 
     @staticmethod
-    def of(rows: Iterable[dict[str, Cell]], frame: pd.DataFrame) -> "Grid":
+    def of(rows: Iterable[dict[str, Cell]], frame: pd.DataFrame) -> Grid:
         """`rows` show the first of the `frame`'s."""
         rows, csv = list(rows), as_csv(frame[:MOST_DOWNLOADED], "%.6g")
         return Grid(list(rows[0]) if rows else [], [list(row.values()) for row in rows], len(frame), csv)

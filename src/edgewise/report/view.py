@@ -22,12 +22,12 @@ class View:
     columns: tuple[str, ...]  # the table's own
 
     @staticmethod
-    def of_edges(posterior: Posterior, edges: pd.DataFrame) -> "View":
+    def of_edges(posterior: Posterior, edges: pd.DataFrame) -> View:
         pairs = _extend(edges, posterior)
         return View(posterior.variables, pairs, evidence.VERDICTS, "standardized weight", tuple(edges))
 
     @staticmethod
-    def of_differences(compared: contrasts.Contrasts, differences: pd.DataFrame, label: str) -> "View":
+    def of_differences(compared: contrasts.Contrasts, differences: pd.DataFrame, label: str) -> View:
         pairs = _extend(differences, compared.groups[0])
         return View(
             compared.groups[0].variables,
@@ -38,7 +38,7 @@ class View:
         )
 
     @staticmethod
-    def of_departures(compared: contrasts.Contrasts, departures: pd.DataFrame) -> "View":
+    def of_departures(compared: contrasts.Contrasts, departures: pd.DataFrame) -> View:
         """Whether any groups differ. It has no estimates of its own, and ranks its pairs by their groups' spread."""
         first, spread = compared.groups[0], departures.highest - departures.lowest
         pairs = _extend(departures.assign(standardized=spread), first)

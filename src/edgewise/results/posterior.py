@@ -32,7 +32,7 @@ class Posterior:
         self.coding = make_coding(self.table, self.layout)
 
     @staticmethod
-    def of(run: Run) -> "Posterior":
+    def of(run: Run) -> Posterior:
         return Posterior(run.spec, [chain.draws for chain in run.chains], estimate(run), [run.settings.seed, 0])
 
     @property

@@ -55,7 +55,7 @@ class Column:
         row = int(np.argmax(self.values == value))
         return (row if self.positions is None else int(self.positions[row])) + 1
 
-    def take(self, rows: NDArray[np.int64]) -> "Column":
+    def take(self, rows: NDArray[np.int64]) -> Column:
         return self if len(rows) == len(self.values) else replace(self, values=self.values[rows], positions=rows)
 
 

@@ -47,7 +47,7 @@ def open_source(data: Any, reading: Reading = AS_FOUND) -> Source:
             content = _read_within_limit(stream, "The file")  # a pipe has no size to check beforehand
         read = _read_archive(content, reading) if path.suffix.lower() == ".zip" else _read(content, path, reading)
         return mark_bookkeeping(read)
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         reason = getattr(error, "strerror", None) or repr(str(error))

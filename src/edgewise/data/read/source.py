@@ -29,7 +29,7 @@ class Reading:
             whole("header (the row of names, from 1)", self.header, 1, 10_000)
         try:
             b"\n\0\0\0".decode("ascii" if self.encoding is None else self.encoding, "ignore")
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise DataError(f"Unknown encoding {self.encoding!r}. Examples are cp1251, latin2 and shift_jis.") from None
 
 

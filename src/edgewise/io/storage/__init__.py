@@ -73,7 +73,7 @@ def load_run(path: str | os.PathLike[str]) -> tuple[Run, Derived]:
             return read_version_1(file) if found == 1 else _read(file)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise DataError(f"Cannot read {str(source)!r}: {error.strerror}.") from error
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:  # HDF5 raises many kinds, depending on where the damage lies
         raise DataError(f"{str(source)!r} is damaged, or is not a fit that edgewise saved: {error}.") from error

@@ -24,7 +24,7 @@ def without_data(run: Run) -> Run:
 def _without_rows(table: Table) -> Table:
     withheld: dict[str, Any] = {own.field: None for own in schema.TABLE if own.is_data}
     withheld |= {"values": table.values[:0], "positions": table.positions[:0]}
-    variables = tuple(map(_coarsened, table.variables, table.values.T))
+    variables = tuple(map(_coarsened, table.variables, table.values.T, strict=True))
     return replace(table, variables=variables, notes=without_cells(table.notes), **withheld)
 
 

@@ -39,7 +39,7 @@ REASONS = {
 def edge_table(posterior: Posterior, threshold: float = 10, level: float = 0.95) -> pd.DataFrame:
     draws, rescaled = [chain.weights(posterior.layout, np.ones(1)) for chain in posterior.chains], None
     if posterior.layout.q and not posterior.in_conditional_sds:
-        rescaled = list(map(posterior.in_own_sds, posterior.chains, draws))
+        rescaled = list(map(posterior.in_own_sds, posterior.chains, draws, strict=True))
     return pair_table(
         posterior.spec,
         posterior.pairs,

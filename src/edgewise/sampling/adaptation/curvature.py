@@ -31,7 +31,7 @@ class Quadratic(NamedTuple):
     curvature: Matrix
     linear: Vector
 
-    def held_to(self, kept: NDArray[np.bool_], centre: Vector) -> "Quadratic":
+    def held_to(self, kept: NDArray[np.bool_], centre: Vector) -> Quadratic:
         linear = self.linear[kept] - self.curvature[np.ix_(kept, ~kept)] @ centre[self.slots[~kept]]
         return Quadratic(self.slots[kept], self.curvature[np.ix_(kept, kept)], linear)
 

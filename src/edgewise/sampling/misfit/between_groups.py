@@ -39,12 +39,12 @@ def own_level_leftovers(influences: Sequence[Influence], powers: Vector) -> Matr
     return np.array([_level_leftovers([_Combination(influences, own)], powers) for own in np.eye(len(influences))])
 
 
-def _level_leftovers(combinations: Sequence["_Combination"], powers: Vector) -> Vector:
+def _level_leftovers(combinations: Sequence[_Combination], powers: Vector) -> Vector:
     """Intervals are only ever widened, since a threshold follows its variable's mean only in part."""
     return np.maximum(np.mean([own.level_effects() / own.mean_of(powers) for own in combinations], axis=0), 1)
 
 
-def _contrasts(influences: Sequence[Influence]) -> Iterator["_Combination"]:
+def _contrasts(influences: Sequence[Influence]) -> Iterator[_Combination]:
     """Each group against the one after it. Their mean stands for any two."""
     count = len(influences)
     for index in range(count if count > 2 else 1):

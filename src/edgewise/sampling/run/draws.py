@@ -25,7 +25,7 @@ class Draws:
     labels: NDArray[np.int16]  # draws × variables, under the block model
 
     @staticmethod
-    def take(record: Record) -> "Draws":
+    def take(record: Record) -> Draws:
         """Empty the record of its draws."""
         count, filled, record.count, record.filled = record.count, record.filled, 0, 0
         return Draws(
@@ -38,7 +38,7 @@ class Draws:
         )
 
     @staticmethod
-    def join(parts: Sequence["Draws"]) -> "Draws":
+    def join(parts: Sequence[Draws]) -> Draws:
         return Draws(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Draws)))
 
     def __len__(self) -> int:

@@ -90,7 +90,7 @@ def _refined(run: Run, workers: Workers, show: Show, observer: Observer | None) 
         )
         try:
             run = _complete(again, workers, show, observer, run.chains)
-        except (CheckFailed, KeyboardInterrupt):  # what it has is still sound, and says what is unsettled
+        except CheckFailed, KeyboardInterrupt:  # what it has is still sound, and says what is unsettled
             break
     return run
 

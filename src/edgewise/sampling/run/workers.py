@@ -7,15 +7,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 
 from edgewise.errors import SamplingError
 from edgewise.kernels.threads import one_blas_thread
-
-Result = TypeVar("Result")
 
 
 class Stopped(Exception):
@@ -87,7 +85,7 @@ class Workers:
         self.jobs = jobs or (min(tasks, joblib.cpu_count()) if self.local else max(tasks, 2))
         self.turns = math.ceil(tasks / self.jobs)
 
-    def map(self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
+    def map[Result](self, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> list[Result]:
         parallel = joblib.Parallel(self.jobs, prefer="threads", batch_size=1)
         with one_blas_thread():
             if self.local:
