@@ -22,12 +22,13 @@ from edgewise.results.summaries.diagnostics import problems
 from edgewise.sampling.diagnostics import stopping
 from edgewise.sampling.normaliser import builder, full_likelihood, tracking
 from edgewise.sampling.normaliser.approximation import approximate
-from edgewise.sampling.normaliser.checks import MOST_DISTORTION, NotMixed
-from edgewise.sampling.normaliser.correction import Corrector, expected_statistics, move_means
+from edgewise.sampling.normaliser.checks import MOST_DISTORTION
+from edgewise.sampling.normaliser.correction import Corrector
 from edgewise.sampling.normaliser.field_gibbs import LANES, make_simulator, sweep_field
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe
 from edgewise.sampling.normaliser.simulation import FieldSimulation
+from edgewise.sampling.normaliser.sums import expected_statistics, move_means
 from edgewise.sampling.run.watch import Watch
 
 ROWS, POOL = 500, 2**16
@@ -118,7 +119,7 @@ def test_the_stated_errors_bound_those_against_the_exact_sum(recipe, rng):
     sweeps = simulation.mixing_sweeps(field.centre)
     pool = simulation.pool(field.draws(32), POOL, sweeps)
     states = approximate(pool, ROWS, RECIPES[recipe], rng)
-    stated = Corrector(simulation, pool, sweeps).measure(states, probes, 20)
+    stated = Corrector(simulation, pool, sweeps, []).measure(states, probes, 20)
     move_means(states, field.data, pool.centre, stated.gap)
     errors = np.array([products_by(states, field, own) - field.products(own) for own in probes])
     errors *= np.sqrt(ROWS) / field.product_sds()  # in posterior SDs
@@ -178,7 +179,7 @@ def test_skewed_and_strongly_linked_items_have_the_exact_posterior(rng):
 
 
 def test_few_rows_have_the_exact_posterior_under_propagation(rng, monkeypatch):
-    monkeypatch.setattr(full_likelihood, "recipes", lambda *_: [Recipe(2**14, "propagated")])
+    monkeypatch.setattr(builder, "recipes", lambda *_: [Recipe(2**14, "propagated")])
     causes = rng.standard_normal((100, 3)).repeat(3, axis=1)[:, :8]
     items = pd.DataFrame(np.digitize(0.7 * causes + rng.standard_normal((100, 8)), [-0.6, 0.6])).add_prefix("x")
     simulated, exact = (
@@ -239,31 +240,15 @@ def test_a_chain_that_finds_its_normaliser_without_a_value_takes_the_next_recipe
     groups, make = [], builder.Builder
     monkeypatch.setattr(full_likelihood, "Builder", lambda group, *rest: groups.append(group) or make(group, *rest))
     monkeypatch.setattr(full_likelihood, "plan_track", failing)
-    monkeypatch.setattr(
-        full_likelihood, "recipes", lambda *_: [Recipe(2**14, "propagated", accepted=9), RECIPES["half"]]
-    )
+    monkeypatch.setattr(builder, "recipes", lambda *_: [Recipe(2**14, "propagated", accepted=9), RECIPES["half"]])
     items = pd.DataFrame(rng.integers(3, size=(200, 6))).add_prefix("x")
     fitted = ew.fit(items, normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
     assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 0
 
 
-@pytest.mark.parametrize(("failures", "likelihood"), [(1, "full"), (full_likelihood.MOST_ATTEMPTS, "tempered")])
-def test_a_chain_whose_field_does_not_mix_tries_again_from_the_common_start(failures, likelihood, rng, monkeypatch):
-    build, calls = builder.Builder.build, itertools.count()
-
-    def unmixed_at_first(self, points):
-        if next(calls) < failures:
-            raise NotMixed("it did not mix")
-        build(self, points)
-
-    monkeypatch.setattr(builder.Builder, "build", unmixed_at_first)
-    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
-    assert fitted.likelihood == likelihood
-
-
 def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):
     too_few = Recipe(POOL, "matrix", 1.0, 200, accepted=0.0)
-    monkeypatch.setattr(full_likelihood, "recipes", lambda *_: [replace(RECIPES["half"], accepted=0.0), too_few])
+    monkeypatch.setattr(builder, "recipes", lambda *_: [replace(RECIPES["half"], accepted=0.0), too_few])
     fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
     assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 2 * too_few.states
 

@@ -14,7 +14,7 @@ from oracles.simulation import planted, simulate
 
 import edgewise as ew
 from edgewise.model.gradient import gradient
-from edgewise.sampling.adaptation import patching, warmup
+from edgewise.sampling.adaptation import patching, review, warmup
 from edgewise.sampling.adaptation.curvature import posed
 from edgewise.sampling.run.revival import revive
 
@@ -95,12 +95,12 @@ def test_a_patch_has_the_curvature_of_the_whole_gradient(run):
 def test_a_pair_that_has_proved_slow_is_tried_more_and_calls_for_every_patch(run, rng):
     state, size = revive(run, run.chains[0]).state, 32
     patches, slow = state.patches, run.spec.layout.starts[7]
-    batches = 0.5 + rng.uniform(-1, 1, (8, run.spec.layout.pairs)) * np.sqrt(patching.EASY_VARIANCE / size) / 4
+    batches = 0.5 + rng.uniform(-1, 1, (8, run.spec.layout.pairs)) * np.sqrt(review.EASY_VARIANCE / size) / 4
     patches.visits = 1
-    patching.review_patches(state, list(batches), 8 * size)
+    review.review_moves(state, list(batches), 8 * size)
     assert patches.visits == 1
     batches[:, 7] = np.arange(8) % 2
-    patching.review_patches(state, list(batches), 8 * size)
+    review.review_moves(state, list(batches), 8 * size)
     picked = patches.slots[patches.picks + patches.starts[:-1].repeat(np.diff(patches.pick_starts))]
     counts = np.bincount(picked)[run.spec.layout.starts[:-1]]
     assert run.spec.layout.starts[np.flatnonzero(counts > np.median(counts))].tolist() == [slow]

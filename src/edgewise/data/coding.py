@@ -117,8 +117,9 @@ def code_values(column: Column, variable: Variable) -> NDArray[np.float64]:
     steps = np.array([*(step_of.get(meaning, np.nan) for meaning in meanings), np.nan])
     if len(others := column.distinct[np.isnan(steps[:-1])]):
         answers = [column.answer(value) for value in others]
+        cells = counted(int(np.isin(column.values, others).sum()), "cell")
         raise DataError(
-            f"Column {column.name!r} has {listed(answers)} in {counted(np.isin(column.values, others).sum(), 'cell')}, "
+            f"Column {column.name!r} has {listed(answers)} in {cells}, "
             f"but its categories are {listed(variable.categories, 12)}. Correct one or the other, or, "
             f"if that means 'no answer', pass {to_mark_missing(column.name, answers)}."
         )

@@ -1,4 +1,4 @@
-"""A value that holds 64 numbers at once, and stays in the processor's vector registers.
+"""A value that holds dozens of numbers at once, and stays in the processor's vector registers.
 
 LLVM vectorises a plain loop, but then each term of a long sum is a pass through memory. With `Lanes`, the loop over
 terms goes inside the loop over numbers. They add and multiply, with each other or with a number.
@@ -8,18 +8,19 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-WIDTH = 64
+WIDEST = 64
+WIDTH = WIDEST if binding.get_host_cpu_features().get("avx512f") else WIDEST // 2  # or a sum would leave the registers
 FOLDED = 16  # partial sums that `fold_into` leaves
 intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 def padded(count: int) -> int:
-    """A row length of whole `Lanes`. An odd number of them, or all rows would compete for the same cache sets."""
-    return WIDTH * (-(-count // WIDTH) | 1) if count else 0
+    """A row length of whole `Lanes` on any processor. An odd number, or all rows would compete for the same cache sets."""
+    return WIDEST * (-(-count // WIDEST) | 1) if count else 0
 
 
 class Lanes(types.Type):

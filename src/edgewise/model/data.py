@@ -44,7 +44,7 @@ class StartingRows:
 
     @property
     def incomplete(self) -> int:
-        return self.missing[:, 0].max(initial=-1) + 1
+        return int(self.missing[:, 0].max(initial=-1)) + 1
 
 
 def starting_rows(table: Table, coding: Coding, dispersion: float = 1.0, ties: bool = True) -> StartingRows:

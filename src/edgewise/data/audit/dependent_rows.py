@@ -53,7 +53,7 @@ def _if_alike(column: Column, table: Table) -> list[str]:
     noise = np.sqrt(2 * (sizes @ (sizes - 1))) / len(rows)  # of one pair's ratio, were the rows independent
     # The rows may be alike in all variables a little, or in a few a lot.
     on_average = ratios.mean() > max(HARMLESS_INFLATION, 1 + SURE * noise / np.sqrt(len(ratios)))
-    if not (on_average or ratios.max() > max(2, 1 + 3 * SURE * noise)):
+    if not (on_average or ratios.max() > np.maximum(2, 1 + 3 * SURE * noise)):
         return []
     return [
         f"Column {column.name!r} looks like an ID: {counted(len(column.distinct), 'value')} in {table.rows:,} rows. "

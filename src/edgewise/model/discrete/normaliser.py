@@ -12,7 +12,7 @@ import numpy as np
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.lanes import FOLDED, WIDTH, fold_into, load, padded, where_equal
-from edgewise.kernels.structs import Matrix, Scores, Struct, Vector, aligned, aligned_zeros
+from edgewise.kernels.structs import Indices, Matrix, Scores, Struct, Vector, aligned, aligned_zeros
 from edgewise.kernels.vector import exp, total
 from edgewise.model.discrete.bulk import Bulk, bulk_product, bulk_share, has_bulk, make_bulk, update_bulk
 from edgewise.model.discrete.coding import Coding
@@ -34,11 +34,12 @@ class Correction(Struct):
 class States(Struct):
     """What depends on the parameters stands twice, so that a trial leaves the kept side as it was."""
 
-    saved = ("scores", "base", "sizes", "bulk", "correction", "least_effective", "energy", "shares")
+    saved = ("scores", "base", "sizes", "beyond", "bulk", "correction", "least_effective", "energy", "shares")
 
     scores: Scores  # scores × states
     base: Vector  # log weight of each state where all parameters are zero
     sizes: Vector  # 1 / the simulated states that each one is worth, for the effective size
+    beyond: Indices  # the states of the field's tails, which a simulation is fenced off from
     bulk: Bulk
     correction: Correction
     least_effective: float = 0.0  # below this effective size the sample says nothing, and the density is zero
@@ -57,7 +58,8 @@ class States(Struct):
     sums: Scores
 
 
-def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Coding) -> States:
+def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Coding, beyond: int = 0) -> States:
+    """The last so many are `beyond` the fences."""
     p, widest = coding.levels.shape
     state = np.resize(np.arange(len(base)), padded(len(base)))  # the first few stand twice, and split their weight
     copies = np.bincount(state)[state]
@@ -65,6 +67,7 @@ def make_states(scores: Scores | Matrix, base: Vector, worth: Vector, coding: Co
         scores=aligned(scores[:, state].astype(np.float32)),
         base=aligned(base[state] - np.log(copies)),
         sizes=aligned(copies / worth[state]),
+        beyond=np.flatnonzero(state >= len(base) - beyond),
         correction=Correction(
             counts=np.zeros((p, widest)), products=np.zeros((p, p)), thresholds=np.zeros((p, widest))
         ),
@@ -93,6 +96,15 @@ def for_differences(states: States) -> Iterator[None]:
     states.least_effective, propagation.tolerance = 0.0, 0.01 * tolerance
     yield
     states.least_effective, propagation.tolerance = floor, tolerance
+
+
+@contextmanager
+def within_fences(states: States) -> Iterator[None]:
+    """For a while, give the tails next to no weight."""
+    kept = states.base[states.beyond]
+    states.base[states.beyond] -= 100
+    yield
+    states.base[states.beyond] = kept
 
 
 @kernel

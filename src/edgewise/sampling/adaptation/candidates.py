@@ -68,6 +68,14 @@ def set_candidates(
     state.candidates = state.candidates[~np.isin(state.guide.core[state.candidates], left_out)]
 
 
+def review_candidates(state: Collapsed, model: Model, tries: Vector) -> None:
+    """Try the same indicators as before, each by the `tries` of its pair."""
+    places = np.unique(state.candidates)
+    slots = state.guide.core[places]
+    own = tries[np.searchsorted(model.layout.starts, slots)] * _turn_shares(state, model)[slots]
+    state.candidates = places.repeat(1 + np.rint(own).astype(int))
+
+
 def _turn_shares(state: Collapsed, model: Model) -> Vector:
     """By slot. An edge of a gappy column flips freely only in that column's turn, so that is when it is tried."""
     columns, gappy = model.layout.second - model.layout.p, gappy_columns(model)

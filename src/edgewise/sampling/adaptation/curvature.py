@@ -62,7 +62,7 @@ def fit_guide(guide: Guide, model: Model, centre: Vector, inclusion: Vector, wat
     natural = np.flatnonzero((following | ~coordinates) & ((layout.kind != MEAN) | (layout.p > 0)))
     rank = np.where(natural < layout.first_switched, 2.0, inclusion[natural])
     most_edges = MOST_CORE_EDGES // (1 if model.groups[0].field.full else 2)
-    places = min(LARGEST_CORE, (rank > 1).sum() + most_edges, (rank > 0).sum())
+    places = min(LARGEST_CORE, int(np.sum(rank > 1)) + most_edges, int(np.sum(rank > 0)))
     core = np.sort(natural[np.argsort(-rank, kind="stable")[:places]])
 
     priors, curvature, slopes = np.zeros(len(centre)), np.zeros((places, places)), np.zeros(places)

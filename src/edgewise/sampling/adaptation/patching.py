@@ -1,10 +1,9 @@
 """Laying the patches, and choosing how hard to work on each. All of it affects only speed."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from edgewise.kernels.structs import Indices, Matrix, Vector
@@ -17,16 +16,13 @@ from edgewise.sampling.graph_prior.odds import FIXED_COUNT
 from edgewise.sampling.moves.collapsed_moves import FOCUS
 from edgewise.sampling.moves.patches import WIDEST_SIDE, Patches, slopes_after_steps
 from edgewise.sampling.moves.switches import slab_at_zero
-from edgewise.sampling.run.draws import long_run_variances
 from edgewise.sampling.run.iteration import State
 
 FEWEST_VARIABLES = 25  # with fewer, the collapsed moves serve as well
 LAYERS = 3  # each cuts the variables into sets at other places, so that what one parts another holds together
 ACCEPTANCES, GROWTHS = (0.2, 0.6, 0.9), (0.5, 1, 2)  # the sets shrink where the model is far from a quadratic
 NARROWEST_SIDE = 6
-EASY_VARIANCE = 0.3  # in the long run, of one draw's inclusion: such a pair is precise after the first round
-MOST_PICKS = 100
-SLOW = 2.5  # times that, from which every patch is visited in each iteration
+SLOW = 2.5  # a pair's slowness, from which every patch is visited in each iteration
 SWEEP_EFFORT = 0.3  # that is then left to the edge sweep
 
 
@@ -79,14 +75,13 @@ def tune_patches(state: State, iterations: int, effort: float) -> None:
     patches.visits = math.ceil(effort * patches.visits)
 
 
-def review_patches(state: State, batches: Sequence[NDArray[np.float32]], drawn: int) -> None:
-    """A run lasts until its slowest pair is precise, so those that have proved slow are tried more."""
+def review_patches(state: State, tries: Vector, slowness: Vector) -> None:
+    """Both are by pair."""
     patches = state.patches
     if not patches.visits:
         return
-    pairs, inclusion = np.searchsorted(state.model.layout.starts, patches.slots), np.mean(batches, axis=0)
-    slowness = np.maximum(long_run_variances(batches, drawn) / EASY_VARIANCE, 1)
-    _set_picks(patches, np.minimum(1 + FOCUS * inclusion * (1 - inclusion) * slowness**2, MOST_PICKS)[pairs])
+    pairs = np.searchsorted(state.model.layout.starts, patches.slots)
+    _set_picks(patches, 1 + tries[pairs])
     if slowness[pairs].max() > SLOW:
         patches.visits = len(patches.starts) - 1
         state.flips.effort = SWEEP_EFFORT if relies_on_patches(state) else 1

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import fdtri
 
 from edgewise.kernels.structs import Vector
 from edgewise.model.layout import Layout
@@ -17,7 +18,8 @@ from edgewise.sampling.run.state import Run
 MOST_MCSE = 0.02
 MOST_RHAT = 1.05
 BATCHES = 16
-STUCK = 6  # a variance between chains this many times the expected one is no chance
+STUCK = 6  # a variance between chains this many times the expected one is no chance, among a few pairs
+FALSE_ALARMS = 0.1  # among many, the factor is raised until chance alone would pass it in this share of runs
 APART = 16  # and one this many times what their draws explain is put down to their normalisers
 
 
@@ -120,12 +122,18 @@ def _inclusion_errors(run: Run, inclusion: Vector, normaliser: Vector) -> tuple[
     between = means.var(axis=0, ddof=1) if chains > 1 else within
     if normaliser.any():
         normaliser = normaliser * _excess_spread(between, within, chains * normaliser**2, chains)
-    stuck = between > STUCK * (within + chains * normaliser**2)
+    stuck = between > _stuck_ratio(inclusion, chains, batches) * (within + chains * normaliser**2)
     if normaliser.any():
         apart = stuck & (between > APART * within)
         stuck, normaliser = stuck & ~apart, np.where(apart, np.sqrt(between / chains), normaliser)
     batched = batches * run.chains[0].evidence.batch_size / run.draws
     return np.sqrt(np.where(stuck, between, within * batched) / chains), normaliser
+
+
+def _stuck_ratio(inclusion: Vector, chains: int, batches: int) -> float:
+    undecided = max(int(np.sum(np.abs(inclusion - 0.5) < 0.4)), 1)
+    by_chance = fdtri(max(chains - 1, 1), chains * (batches - 1), 1 - FALSE_ALARMS / undecided)
+    return float(np.clip(by_chance, STUCK, APART))
 
 
 def _excess_spread(between: Vector, within: Vector, stated: Vector, chains: int) -> float:

@@ -14,7 +14,7 @@ MOST_DRAWS = 20_000  # a chain, unless more are asked for
 FIRST_GOALS = {  # draws a chain, by the most variables that get them
     "gibbs": {50: 1000, math.inf: 150},
     "metropolis": {100: 1000, 300: 500, math.inf: 150},
-    "nuts": {10: 1000, 50: 500, 300: 250, math.inf: 150},
+    "nuts": {10: 1000, 24: 500, 300: 250, math.inf: 150},
 }
 MOST_EFFORT = 2
 # Until the sampling error is this small, chains that differ by chance cannot be told from normalisers that do.

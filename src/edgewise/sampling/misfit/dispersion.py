@@ -110,7 +110,7 @@ def sampling_units(tables: Sequence[Table]) -> tuple[Indices, Indices]:
 def smoothed(influence: Influence, variances: ProductVariances, expected: Vector) -> Vector:
     """One pair's ratio is noisy, so it is shrunk towards what its two variables show with all the others."""
     raw, noise = influence.by_pair(variances.by_pair) / expected, float(np.mean(influence.by_pair(variances.noise)))
-    size, overall = len(influence.firsts), max(raw @ expected / expected.sum(), 1e-3)
+    size, overall = len(influence.firsts), max(float(raw @ expected / expected.sum()), 1e-3)
     pattern, fitted_share = np.full(len(raw), overall), 1 / len(raw)
     if size >= FEWEST_FOR_FACTORS:
         factored = np.maximum(_constant_plus_product(raw, size), 0.25 * min(overall, 1))
@@ -132,5 +132,5 @@ def _constant_plus_product(by_pair: Vector, size: int) -> Vector:
     for _ in range(50):
         along = matrix @ factors - constant * (factors.sum() - factors)
         factors = (factors + np.maximum(along, 0) / (factors @ factors - factors**2 + 1e-12)) / 2
-        constant = (2 * by_pair.sum() - factors.sum() ** 2 + factors @ factors) / (2 * len(by_pair))
+        constant = float(2 * by_pair.sum() - factors.sum() ** 2 + factors @ factors) / (2 * len(by_pair))
     return constant + factors[u] * factors[v]

@@ -33,7 +33,7 @@ def approximate(pool: Pool, rows: float, recipe: Recipe, rng: Generator) -> Stat
     if not apart.all():
         # The bulk is all that the kept states leave over, so it also makes up for the luck of their choice.
         # It could not do so for a rare statistic without giving it a negative mean.
-        _fill_bulk(states, pool, np.where(rare, 0, 1 - copies), recipe.form == "wide")
+        _fill_bulk(states, pool, np.where(rare, 0, 1 - copies), recipe.form == "wide", recipe.damping / rows)
     return states
 
 
@@ -80,7 +80,7 @@ def _thinned(pool: Pool, apart: Indices, count: float, rarity: Vector, rng: Gene
     return make_states(scores, base, np.where(chances < 1, 1.0, repeats)[kept], pool.coding), copies
 
 
-def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool) -> None:
+def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool, ridge: float) -> None:
     """From these `parts` of the pool's states. Its curvature is right on average over the posterior."""
     bulk, coding, shares = states.bulk, pool.coding, parts * pool.mean_weights / (parts @ pool.mean_weights)
     if wide:
@@ -88,7 +88,8 @@ def _fill_bulk(states: States, pool: Pool, parts: Vector, wide: bool) -> None:
     else:
         bulk.means, covariance = pool.moments(shares, *np.tril_indices(len(coding.head), -1))
         covariance = _without_negative_variance(covariance)
-    size = len(covariance)
+    size, categories = len(covariance), np.arange(coding.categories.sum())
+    covariance[categories, categories] += ridge
     symmetric = np.pad((covariance + covariance.T) / 2, ((0, 0), (0, whole_lines(size) - size)))
     bulk.covariance = aligned(symmetric.astype(np.float32))
     owns = bulk.wide.left.shape[1]

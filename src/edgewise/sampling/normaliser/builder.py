@@ -1,57 +1,115 @@
-"""Making one group's normaliser, by the first recipe that proves good enough."""
+"""Making one group's normaliser: by the first recipe that proves good enough, and with tails as fine as they need."""
 
 import math
-from dataclasses import replace
 
+import numpy as np
+from numpy.random import Generator
+
+from edgewise.model.discrete.normaliser import States
 from edgewise.model.model import GroupState
 from edgewise.sampling.normaliser.approximation import approximate
-from edgewise.sampling.normaliser.checks import NotMixed, check_distortion
-from edgewise.sampling.normaliser.correction import Corrector, Errors, move_means
+from edgewise.sampling.normaliser.centring import FieldStart
+from edgewise.sampling.normaliser.checks import CheckFailed, check_distortion
+from edgewise.sampling.normaliser.correction import Corrector, Errors, TailErrors
+from edgewise.sampling.normaliser.fences import add_fence
 from edgewise.sampling.normaliser.pool import Point
-from edgewise.sampling.normaliser.recipes import Recipe
+from edgewise.sampling.normaliser.recipes import Recipe, recipes
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
-from edgewise.sampling.normaliser.tracking import sweeps_a_draw
+from edgewise.sampling.normaliser.sums import move_means
+from edgewise.sampling.normaliser.survey import Survey, survey
+from edgewise.sampling.normaliser.sweeps import sweeps_to_measure
+from edgewise.sampling.normaliser.tails import with_tails
+from edgewise.sampling.run.watch import Watch
 
-MOST_ROWS_A_SWEEP = 800  # or the runs' noise would hide the distortion
+# These affect the errors, which are measured and reported.
+LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted at the pool's own
+FIRST_TAIL_STATES, LEAST_TAIL_STATES, MOST_TAIL_STATES = 1500, 700, 10_000
+WANTED_OF_TAILS = TailErrors(distortion=0.2, shift=0.045)
 
 
 class Builder:
+    # Of the normaliser that was made last:
+    points: list[Point]  # where it was simulated
+    surveys: list[Survey]  # at those, if there are fences
     corrector: Corrector
-    errors: Errors  # as last measured
+    recipe: Recipe
+    within: States  # its part within the fences
+    errors: Errors  # of that part, as last measured
 
-    def __init__(self, group: GroupState, simulation: FieldSimulation, recipes: list[Recipe]) -> None:
-        self.group, self.simulation, self.recipes = group, simulation, recipes
-        self.tried: dict[Recipe, float] = {}  # with their distortions
-        self.has_gone_back = False
+    def __init__(self, group: GroupState, start: FieldStart, effort: int, rng: Generator, watch: Watch) -> None:
+        self.group, self.scale = group, 2**effort
+        self.simulation = FieldSimulation(group.data, start.rows, start.weights, rng, watch, start.fences)
+        self.sweeps = sweeps_to_measure(group.data, start.noise)
+        self.left = recipes(group.data, start.parameters, effort)  # the first has its turn
+        self.distortions: dict[Recipe, float] = {}
 
     def build(self, points: list[Point]) -> None:
-        simulation, pool = self.simulation, None
+        """Try the recipes that are left until one is accepted, and keep the best of all that were tried."""
+        simulation = self.simulation
+        add_fence(simulation, points)
         sweeps = simulation.mixing_sweeps(Point.mean(points))
         if sweeps >= MOST_SWEEPS:
-            raise NotMixed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
-        while True:
-            if pool is None or pool.size < self.recipes[0].pool:
-                pool = simulation.pool(points, self.recipes[0].pool, sweeps)
-                self.corrector = Corrector(simulation, pool, sweeps)
-            self.group.field.states = approximate(pool, simulation.data.rows, self.recipes[0], simulation.rng)
-            self.measure(points)
-            if not self.move_on(self.errors.distortion, self.errors.distortion <= self.recipes[0].accepted):
-                break
+            raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
+        self.points, self.surveys = points, self._survey(points)
+        self._simulate(self.left[0].pool, sweeps)
+        self._make(self.left[0])
+        while not self.errors.distortion <= self.left[0].accepted and self._move_on():
+            self._make(self.left[0])
+        if (best := min(self.distortions, key=self.distortions.__getitem__)) is not self.recipe:
+            self._make(best)
         check_distortion(self.errors.distortion)
-        move_means(self.group.field.states, simulation.data, pool.centre, self.errors.gap)
+        move_means(self.within, simulation.data, self.corrector.pool.centre, self.errors.gap)
+        self._install(FIRST_TAIL_STATES)
 
-    def measure(self, points: list[Point]) -> None:
-        data = self.group.data
-        sweeps = max(sweeps_a_draw(data), math.ceil(data.rows / MOST_ROWS_A_SWEEP))
-        self.errors = self.corrector.measure(self.group.field.states, points, sweeps)
+    def needs_building_again(self, points: list[Point], is_covered: bool) -> bool:
+        """Judged at new `points`, which the chain drew with it."""
+        if add_fence(self.simulation, points):
+            return True
+        self._measure(points)
+        return not (self.errors.distortion <= LEEWAY * self.left[0].accepted and is_covered) and self._move_on()
 
-    def move_on(self, distortion: float, is_accepted: bool = False) -> bool:
-        """To the next recipe, or if there is no need or none is left, back to a better one. False if it stays."""
-        current, *later = self.recipes
-        self.tried[replace(current, accepted=math.inf)] = math.inf if math.isnan(distortion) else distortion
-        best = replace(min(self.tried, key=self.tried.__getitem__), accepted=current.accepted)
-        if later and not is_accepted:
-            self.recipes = later
-        elif best != current and not self.has_gone_back:
-            self.recipes, self.has_gone_back = [best, *later], True
-        return self.recipes[0] is not current
+    def reject(self) -> bool:
+        """The recipe in use has failed outright. False if no other is left."""
+        self.distortions[self.recipe] = math.inf
+        return self._move_on()
+
+    def refine_tails(self, points: list[Point]) -> None:
+        """With states from these new `points` too, and as many as their errors there call for."""
+        if surveys := self._survey(points):
+            errors = self.corrector.measure_tails(self.group.field.states, points, surveys)
+            self.points, self.surveys = self.points + points, self.surveys + surveys
+            wanted = FIRST_TAIL_STATES * np.max(np.divide(errors, WANTED_OF_TAILS)) ** 2
+            self._install(np.clip(wanted, LEAST_TAIL_STATES, MOST_TAIL_STATES))
+
+    def tail_errors(self, points: list[Point]) -> TailErrors:
+        surveys = self._survey(points)
+        return self.corrector.measure_tails(self.group.field.states, points, surveys) if surveys else TailErrors(0, 0)
+
+    def _survey(self, points: list[Point]) -> list[Survey]:
+        return [survey(self.simulation, point) for point in points] if self.simulation.fences else []
+
+    def _simulate(self, size: int, sweeps: int) -> None:
+        pool = self.simulation.pool(self.points, size, sweeps)
+        self.corrector = Corrector(self.simulation, pool, sweeps, self.surveys)
+
+    def _make(self, recipe: Recipe) -> None:
+        if self.corrector.pool.size < recipe.pool:
+            self._simulate(recipe.pool, self.corrector.mixing_sweeps)
+        self.recipe = recipe
+        self.within = approximate(self.corrector.pool, self.group.data.rows, recipe, self.simulation.rng)
+        self._measure(self.points)
+
+    def _measure(self, points: list[Point]) -> None:
+        self.errors = self.corrector.measure(self.within, points, self.sweeps)
+        self.sweeps = sweeps_to_measure(self.group.data, self.errors.noise)
+        self.distortions[self.recipe] = math.inf if math.isnan(self.errors.distortion) else self.errors.distortion
+
+    def _move_on(self) -> bool:
+        if len(self.left) == 1:
+            return False
+        self.left.pop(0)
+        return True
+
+    def _install(self, tail_states: float) -> None:
+        data, count, rng = self.group.data, self.scale * tail_states, self.simulation.rng
+        self.group.field.states = with_tails(self.within, data, self.points, self.surveys, count, rng)

@@ -19,10 +19,6 @@ class CheckFailed(Exception):
     """The simulated normaliser cannot be trusted here. The message says why."""
 
 
-class NotMixed(CheckFailed):
-    """At the parameters that were tried."""
-
-
 @dataclass(frozen=True)
 class Checks:
     states: int  # that are summed one by one

@@ -11,9 +11,8 @@ from edgewise.model.discrete.coding import Coding, conditional_shares_by_row
 from edgewise.sampling.normaliser.pool import Point, Pool
 
 MOST_STATES = 8192  # for the curvature, which affects only the variance
-Control = list[
-    tuple[Scores, Scores]
-]  # by variable: from its slopes to its couplings' steps, and from those to its thresholds'
+# By variable: from its slopes to its couplings' steps, and from those to its thresholds'.
+Control = list[tuple[Scores, Scores]]
 
 
 def make_control(pool: Pool, rows: float) -> Control:
@@ -29,9 +28,8 @@ def make_control(pool: Pool, rows: float) -> Control:
         precisions[head : coding.stop[head]] = 1 / np.diag(inverse)[free:].reshape(-1, p)
         to_thresholds = np.linalg.solve(curvature[:free, :free], np.hstack([np.eye(free), -curvature[:free, free:]]))
         parts.append((inverse[free:], to_thresholds))
-    shares = (
-        precisions / (precisions + precisions.T) * (coding.head[:, None] != coding.head)
-    )  # both ends estimate a pair
+    # Both ends estimate a pair.
+    shares = precisions / (precisions + precisions.T) * (coding.head[:, None] != coding.head)
     return [
         ((inverse * shares[head : coding.stop[head]].reshape(-1, 1)).astype("f4"), to_thresholds.astype("f4"))
         for head, (inverse, to_thresholds) in zip(coding.heads, parts, strict=True)
@@ -55,9 +53,8 @@ def chance_step(control: Control, coding: Coding, misses: Matrix, residual_produ
     thresholds, steps = np.zeros(misses.shape), np.zeros(residual_products.shape)
     variables = [(s, slice(s, coding.stop[s]), slice(1, coding.categories[s])) for s in coding.heads.tolist()]
     for (head, scores, free), (to_couplings, _) in zip(variables, control, strict=True):
-        steps[scores] = (to_couplings @ np.append(misses[head, free], residual_products[scores])).reshape(
-            -1, len(steps)
-        )
+        slopes = np.append(misses[head, free], residual_products[scores])
+        steps[scores] = (to_couplings @ slopes).reshape(-1, len(steps))
     steps = steps + steps.T
     for (head, scores, free), (_, to_thresholds) in zip(variables, control, strict=True):
         thresholds[head, free] = to_thresholds @ np.append(misses[head, free], steps[scores])

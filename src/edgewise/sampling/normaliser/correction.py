@@ -1,31 +1,27 @@
 """Simulations at posterior draws, which measure the normaliser's errors."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
 from edgewise.kernels.structs import Matrix, Scores, Stack, Vector
-from edgewise.model.data import Data
 from edgewise.model.discrete.coding import Coding
-from edgewise.model.discrete.normaliser import (
-    States,
-    for_differences,
-    log_normaliser,
-    measure_all_moments,
-    settle_states,
-)
-from edgewise.model.discrete.terms import list_field
+from edgewise.model.discrete.normaliser import States, for_differences, within_fences
 from edgewise.sampling.normaliser.control import Control, chance_step, make_control
 from edgewise.sampling.normaliser.field_gibbs import LANES
 from edgewise.sampling.normaliser.pool import Point, Pool, energies, is_category
-from edgewise.sampling.normaliser.simulation import FieldSimulation
+from edgewise.sampling.normaliser.simulation import FieldSimulation, Tally
+from edgewise.sampling.normaliser.sums import expected_statistics
+from edgewise.sampling.normaliser.survey import Survey
 
 MOST_WATCHED_PAIRS, STANDARDISING_STATES = 200, 2**14
 CANDIDATES = 4 * LANES  # from the pool, of which a run starts at those that suit its draw
 SMALL_STEP = 0.002  # in any parameter, over which the means are linear
-ADDED_SHARE = 0.2  # of a category's own, up to which its correction is added
+SURVEYED_STATES = 2000
+MOST_TAIL_MASS = 0.1  # a draw with more is far from the posterior, and says nothing of its SDs
 UNSURE_NOISE = 0.05  # a distortion with less than this share of the noise's variance cannot be told from it
 REPEATED = 12  # draws that get a second run, to tell the runs' noise from the normaliser's error
 
@@ -39,13 +35,21 @@ class Errors:
     trust: float  # the share of the control variate that made that least
 
 
+class TailErrors(NamedTuple):
+    """Of the log likelihood's slope, as root mean squares over the statistics, in posterior SDs."""
+
+    distortion: float  # from one draw to another
+    shift: float  # on average, which nothing corrects
+
+
 class Corrector:
     """For the normalisers that are made from one pool."""
 
-    def __init__(self, simulation: FieldSimulation, pool: Pool, mixing_sweeps: int) -> None:
+    def __init__(self, simulation: FieldSimulation, pool: Pool, mixing_sweeps: int, surveys: list[Survey]) -> None:
         self.simulation, self.pool, self.mixing_sweeps = simulation, pool, mixing_sweeps
-        self.standardise = _Standardiser(pool.thinned(STANDARDISING_STATES), simulation.data.rows)
+        self.standardise = _Standardiser(pool.thinned(STANDARDISING_STATES), surveys, simulation)
         self.control = make_control(pool, simulation.data.rows)
+        self._running_weights = np.cumsum(pool.weights)[:-1]
 
     def measure(self, states: States, points: list[Point], sweeps: int) -> Errors:
         """By a run of so many recorded `sweeps` at each of `points`."""
@@ -62,16 +66,25 @@ class Corrector:
             errors.mean(axis=0), math.sqrt(max(spread - noise, UNSURE_NOISE * noise)), math.sqrt(noise * sweeps), trust
         )
 
+    def measure_tails(self, states: States, points: list[Point], surveys: list[Survey]) -> TailErrors:
+        """Against `surveys` at those `points`, whose noise counts as the normaliser's error."""
+        pairs = zip(points, surveys, strict=True)
+        gaps = self.standardise(np.array([_gap_beyond(states, *pair, self.simulation) for pair in pairs]))
+        variance = gaps.var(axis=0, ddof=1).mean()
+        return TailErrors(
+            math.sqrt(variance), math.sqrt(max(np.mean(gaps.mean(axis=0) ** 2) - variance / len(gaps), 0))
+        )
+
     def _run(self, states: States, point: Point, sweeps: int) -> Stack:
         """The simulated means less the normaliser's, and the part of that which chance explains."""
         burn_in = self.mixing_sweeps // 3 + 1  # it starts nearly right, and the control variate sees most of the rest
         tally = self.simulation.tally(point, self.starting_tile(point), burn_in, sweeps)
         chance = chance_part(states, point, self.control, self.pool.coding, tally.misses, tally.residual_products)
-        return np.array([tally.means - expected_statistics(states, point), chance])
+        return np.array([gap_within(states, point, tally), chance])
 
     def starting_tile(self, point: Point) -> Scores:
         pool, uniforms = self.pool, np.sort(self.simulation.rng.random(CANDIDATES))
-        scores = pool.scores.take(np.searchsorted(np.cumsum(pool.weights)[:-1], uniforms), axis=1)
+        scores = pool.scores.take(np.searchsorted(self._running_weights, uniforms), axis=1)
         (shifts,) = energies(pool.terms, scores, [point.moved(pool.centre, -1)])
         return self.simulation.resample(scores, softmax(shifts))
 
@@ -82,47 +95,40 @@ def chance_part(
     """How far chance has moved the means of a run near `point`, as the control variate sees it."""
     step = chance_step(control, coding, misses, residual_products)
     share = SMALL_STEP / max(np.abs(step.thresholds).max(), np.abs(step.coupling).max(), SMALL_STEP)
-    with for_differences(states):
+    with for_differences(states), within_fences(states):
         above, below = (expected_statistics(states, point.moved(step, sign * share)) for sign in (1, -1))
     return (above - below) / (2 * share)
 
 
-def move_means(states: States, data: Data, centre: Point, step: Vector) -> None:
-    """Add `step` to the normaliser's `expected_statistics` near the `centre`, and leave its value there as it is.
-
-    A category whose share were raised past that of the data would have no threshold low enough, and the chain would
-    run off after one. So a rare category's is multiplied instead, through its threshold.
-    """
-    correction, size = states.correction, states.correction.counts.size
-    shares, used = (data.counts + 0.5) / data.rows, is_category(data.coding) & (data.coding.categories[:, None] > 1)
-    relative = (correction.counts + step[:size].reshape(shares.shape)) / shares * used
-    if (excess := relative - np.clip(relative, -ADDED_SHARE, ADDED_SHARE)).any():
-        wanted = expected_statistics(states, centre) + step
-        correction.thresholds[:] += np.arcsinh(excess)
-        step = wanted - expected_statistics(states, centre)
-    counts, below = step[:size].reshape(shares.shape) * used, step[size:].reshape(centre.coupling.shape)
-    correction.counts[:] += counts
-    correction.products[:] += below + below.T
-    correction.level -= np.sum(counts * centre.thresholds) + 2 * np.sum(below * centre.coupling)
+def gap_within(states: States, point: Point, tally: Tally) -> Vector:
+    """A run's means less the normaliser's, within the fences."""
+    with within_fences(states):
+        return tally.means - expected_statistics(states, point)
 
 
-def expected_statistics(states: States, point: Point) -> Vector:
-    """The categories' shares, and the mean products below the diagonal, as the normaliser has them."""
-    list_field(states.terms, point.thresholds + states.correction.thresholds, point.coupling.copy())
-    log_normaliser(states, True)
-    settle_states(states, True)
-    measure_all_moments(states)
-    return np.append(states.counts, np.tril(states.products, -1))
+def _gap_beyond(states: States, point: Point, found: Survey, simulation: FieldSimulation) -> Vector:
+    """What the tails add to the means by a survey, less what they add in the normaliser."""
+    with within_fences(states):
+        within = expected_statistics(states, point)
+    mass, scores = found.sample(SURVEYED_STATES, simulation.rng)
+    coding = simulation.data.coding
+    shares = (scores[:, None] == coding.levels.astype(np.float32)[:, :, None]).mean(axis=2) * is_category(coding)
+    beyond = np.append(shares, np.tril(scores @ scores.T, -1) / scores.shape[1])
+    return (within + mass * beyond) / (1 + mass) - expected_statistics(states, point)
 
 
 class _Standardiser:
     """Turns errors in the mean statistics into the shifts of the posterior that they cause, in its SDs."""
 
-    def __init__(self, pool: Pool, rows: float) -> None:
-        categories, p = is_category(pool.coding), len(pool.scores)
+    def __init__(self, pool: Pool, surveys: list[Survey], simulation: FieldSimulation) -> None:
+        categories, p, rows = is_category(pool.coding), len(pool.scores), simulation.data.rows
+        for own in surveys:
+            mass, scores = own.sample(STANDARDISING_STATES // 2 // len(surveys), simulation.rng)
+            weights = np.full(scores.shape[1], min(mass, MOST_TAIL_MASS) / len(surveys) / scores.shape[1])
+            pool = replace(pool, scores=np.hstack([pool.scores, scores]), weights=np.append(pool.weights, weights))
         strength = np.tril(np.abs(pool.centre.coupling), -1).ravel()
         pairs = np.argsort(-strength, kind="stable")[: min(MOST_WATCHED_PAIRS, np.count_nonzero(strength))]
-        _, covariance = pool.moments(pool.weights, *np.divmod(pairs, p))
+        _, covariance = pool.moments(pool.weights / pool.weights.sum(), *np.divmod(pairs, p))
         free = np.append(np.nonzero(categories)[1] > 0, np.ones(len(pairs), bool))
         self.watched = np.append(np.flatnonzero(categories), categories.size + pairs)[free]
         information = rows * covariance[np.ix_(free, free)]

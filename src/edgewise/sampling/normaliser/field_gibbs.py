@@ -1,20 +1,26 @@
-"""Gibbs sampling of the discrete field: many states at once and in float32, so that every loop vectorises."""
+"""Gibbs sampling of the discrete field: many states at once and in float32, so that every loop vectorises.
+
+*Fences* can hold each state x to a part of the field: x · axis ≤ limit. A state that starts beyond one only moves
+towards it.
+"""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgewise.kernels.jit import inline, kernel
 from edgewise.kernels.lanes import WIDTH, load, store, zeros
-from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, aligned_zeros
-from edgewise.kernels.vector import add_scaled
+from edgewise.kernels.structs import IndexMatrix, Indices, Matrix, Scores, Struct, Vector, aligned_zeros
+from edgewise.kernels.vector import add_scaled, copy
 from edgewise.model.discrete.coding import Coding, is_ordered
 
 LANES = 256
 Lane = NDArray[np.float32]  # one score in each of them
 BITS = 1 / math.log(2)  # in a nat
 MOST_BITS = 40  # by which the others may tilt a variable, for float32 to hold its odds without rescaling
+LEEWAY = np.float32(1e-4)  # at a fence, or rounding could close the very category that a state is in
 _POWER_SERIES = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
 
 
@@ -32,6 +38,9 @@ class Simulator(Struct):
     counts: Matrix  # of each category, over the states recorded
     expected: Matrix  # the same sums of its probability given the other variables
     odds: Scores  # category × lane, and a row to work in
+    axes: Scores  # fence × score
+    limits: Scores  # fence × lane
+    room: Scores  # that is left before those
 
 
 def make_simulator(coding: Coding, thresholds: Matrix, coupling: Matrix, seed: int) -> Simulator:
@@ -44,9 +53,18 @@ def make_simulator(coding: Coding, thresholds: Matrix, coupling: Matrix, seed: i
         partners=np.zeros((p, p), np.int64),
         couplings=np.zeros((p, p), np.float32),
         odds=aligned_zeros((widest + 1, LANES), np.float32),
+        **{name: np.zeros((0, 0), np.float32) for name in ("axes", "limits", "room")},
     )
     aim_simulator(simulator, thresholds, coupling, seed)
     return simulator
+
+
+def set_fences(simulator: Simulator, fences: Sequence[tuple[Vector, float | Vector]]) -> None:
+    """Each is an axis and its limit, which may differ by lane."""
+    simulator.axes = np.zeros((len(fences), len(simulator.degrees)), np.float32)
+    simulator.limits, simulator.room = aligned_zeros((2, len(fences), LANES), np.float32)
+    for fence, (axis, limit) in enumerate(fences):
+        simulator.axes[fence], simulator.limits[fence] = axis, limit
 
 
 @kernel
@@ -106,10 +124,15 @@ def sweep_field(simulator: Simulator, scores: Scores, sweeps: int) -> None:
     """Move `scores`, which is scores × `LANES`."""
     coding = simulator.coding
     for _ in range(sweeps):
+        for fence in range(len(simulator.axes)):
+            copy(simulator.room[fence], simulator.limits[fence])
+        _add_room(simulator, scores, 0, len(scores), -1)
         for s in range(len(scores)):
             if s == coding.head[s]:
                 _find_odds(simulator, scores, s)
+                _add_room(simulator, scores, s, coding.stop[s], 1)
                 _draw_variable(simulator, scores, s)
+                _add_room(simulator, scores, s, coding.stop[s], -1)
 
 
 @kernel
@@ -139,6 +162,33 @@ def _find_odds(simulator: Simulator, scores: Scores, head: int) -> None:
         _odds_by_powers(simulator, scores, head)
     else:
         _odds_by_logs(simulator, scores, head)
+    for fence in range(len(simulator.axes)):
+        _close_categories(simulator, scores, head, fence)
+
+
+@kernel
+def _close_categories(simulator: Simulator, scores: Scores, head: int, fence: int) -> None:
+    """Those that would take a state across the fence."""
+    coding, axis, room = simulator.coding, simulator.axes[fence], simulator.room[fence]
+    highest = simulator.odds[coding.categories[head]]
+    for i in range(LANES):
+        highest[i] = LEEWAY + _choose(room[i] > 0, room[i], np.float32(0))
+    for s in range(head, coding.stop[head]):
+        add_scaled(highest, axis[s], scores[s])
+    for c in range(coding.categories[head]):
+        height, odds = np.float32(0), simulator.odds[c]
+        for s in range(head, coding.stop[head]):
+            height += axis[s] * np.float32(coding.levels[s, c])
+        for i in range(LANES):
+            odds[i] *= np.float32(height <= highest[i])  # a choice would compile to a masked store
+
+
+@kernel
+def _add_room(simulator: Simulator, scores: Scores, start: int, stop: int, sign: int) -> None:
+    """That which the scores from `start` to `stop` take up."""
+    for fence in range(len(simulator.axes)):
+        for s in range(start, stop):
+            add_scaled(simulator.room[fence], np.float32(sign) * simulator.axes[fence, s], scores[s])
 
 
 @inline

@@ -1,17 +1,17 @@
 """One chain's warm-up under the full likelihood: a normaliser of its own, refined until its error is small."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple
 from typing import Any
 
 from edgewise.model.model import Model
 from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window
 from edgewise.sampling.normaliser.builder import Builder
-from edgewise.sampling.normaliser.centring import Start, field_points, set_floors
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, NotMixed, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.centring import Start, set_floors
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_distortion, check_draws, covers
 from edgewise.sampling.normaliser.pool import Point
-from edgewise.sampling.normaliser.recipes import recipes
-from edgewise.sampling.normaliser.simulation import FieldSimulation
+from edgewise.sampling.normaliser.sums import field_points
 from edgewise.sampling.normaliser.tracking import plan_track
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.draws import Draws
@@ -20,7 +20,6 @@ from edgewise.sampling.run.watch import Watch
 # These affect the error, which is measured and reported.
 POOL_DRAWS = 32
 LASTING_SHARE = 0.1  # of the distortion: about what chains with pools of their own are seen to differ by
-LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted at the pool's own
 MOST_ATTEMPTS = 3
 
 
@@ -37,10 +36,10 @@ def warm_up_full(chain: Chain, start: Start, window: int, effort: int, earlier: 
 
 
 def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draws | None, watch: Watch) -> Checks:
-    model, rng = chain.state.model, chain.state.rng
+    model = chain.state.model
     builders = [
-        Builder(group, FieldSimulation(group.data, *rows, rng, watch), recipes(group.data, count, effort))
-        for group, rows, count in zip(model.groups, start.rows, start.parameters, strict=True)
+        Builder(group, field, effort, chain.state.rng, watch)
+        for group, field in zip(model.groups, start.fields, strict=True)
     ]
     draws = _leave_start(chain, start, window, watch)
     if earlier is not None and len(earlier) > len(draws):
@@ -48,51 +47,44 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
     centre, inclusion = summarise_window(chain, draws)
     for attempt in range(1, MOST_ATTEMPTS + 1):
         watch.begin("simulating the normaliser")
-        try:
-            for builder, points in zip(builders, _points(model, draws), strict=True):
-                builder.build(points)
-        except NotMixed:  # the common normaliser is rough, and can let a chain drift to where there is a far mode
-            if attempt == MOST_ATTEMPTS:
-                raise
-            _return_to(chain, start)
-            draws = _leave_start(chain, start, window, watch)
-            centre, inclusion = summarise_window(chain, draws)
-            continue
+        for builder, points in _at(builders, model, draws):
+            builder.build(points)
         set_floors(model)
         chain.follow([plan_track(builder.corrector, builder.errors) for builder in builders])
         watch.begin("tuning", 2 * window)
         try:
             draws = run_window(chain, centre, inclusion, 2 * window, watch)
         except CheckFailed:
-            moved_on = [builder.move_on(math.inf) for builder in builders]
+            moved_on = [builder.reject() for builder in builders]
             if attempt == MOST_ATTEMPTS or not any(moved_on):
                 raise
             _return_to(chain, start)
             continue
         centre, inclusion = summarise_window(chain, draws)
         watch.begin("checking the normaliser")
-        for builder, points in zip(builders, _points(model, draws), strict=True):
-            builder.measure(points)
-        moved_on = [
-            builder.move_on(builder.errors.distortion)
-            for builder in builders
-            if not (builder.errors.distortion <= LEEWAY * builder.recipes[0].accepted and covers(draws))
-        ]
-        if not any(moved_on):
+        again = [builder.needs_building_again(points, covers(draws)) for builder, points in _at(builders, model, draws)]
+        if not any(again):
             break
     check_draws(draws)
-    distortion = max(builder.errors.distortion for builder in builders)
-    check_distortion(distortion)
+    check_distortion(max(builder.errors.distortion for builder in builders))
+    for builder, points in _at(builders, model, draws):
+        builder.refine_tails(points)
+    set_floors(model)
     watch.begin("tuning again", window)
-    run_window(chain, centre, inclusion, window, watch)
-    return Checks(
+    draws = run_window(chain, centre, inclusion, window, watch)
+    errors = [
+        (builder.errors.distortion, builder.tail_errors(points)) for builder, points in _at(builders, model, draws)
+    ]
+    checks = Checks(
         states=max(len(group.field.states.base) for group in model.groups),
         mixing_sweeps=max(builder.corrector.mixing_sweeps for builder in builders),
-        distortion=distortion,
+        distortion=max(math.hypot(within, tails.distortion) for within, tails in errors),
         shift=max(tracker.track.shift for tracker in chain.trackers),
-        lasting=LASTING_SHARE * distortion,
+        lasting=max(math.hypot(LASTING_SHARE * within, tails.shift) for within, tails in errors),
         effort=effort,
     )
+    check_distortion(checks.distortion)
+    return checks
 
 
 def _return_to(chain: Chain, start: Start) -> None:
@@ -108,5 +100,6 @@ def _leave_start(chain: Chain, start: Start, window: int, watch: Watch) -> Draws
     return run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH, refit=False)
 
 
-def _points(model: Model, draws: Draws) -> list[list[Point]]:
-    return field_points(model, spread_draws(draws, model, POOL_DRAWS))
+def _at(builders: list[Builder], model: Model, draws: Draws) -> Iterator[tuple[Builder, list[Point]]]:
+    """Each with its group's field at some of the draws."""
+    return zip(builders, field_points(model, spread_draws(draws, model, POOL_DRAWS)), strict=True)

@@ -27,11 +27,11 @@ class Point:
     thresholds: Matrix
     coupling: Matrix
 
-    def moved(self, step: "Point", share: float) -> "Point":
+    def moved(self, step: Point, share: float) -> Point:
         return Point(self.thresholds + share * step.thresholds, self.coupling + share * step.coupling)
 
     @staticmethod
-    def mean(points: list["Point"]) -> "Point":
+    def mean(points: list[Point]) -> Point:
         return Point(np.mean([p.thresholds for p in points], axis=0), np.mean([p.coupling for p in points], axis=0))
 
 
@@ -55,7 +55,7 @@ class Pool:
         """About the number of parameters over that of the rows."""
         return float(self.weights @ self.leverage)
 
-    def thinned(self, most: int) -> "Pool":
+    def thinned(self, most: int) -> Pool:
         """Evenly, to at most this many states."""
         every = slice(None, None, -(-self.size // most))
         weights = self.weights[every] / self.weights[every].sum()

@@ -12,12 +12,12 @@ import numpy as np
 from edgewise.model.data import Data
 from edgewise.model.discrete.coding import Coding
 
-FEWEST_WIDE, MOST_STATISTICS = 300, 2400  # between these, the bulk's covariance may be either wide or a full matrix
+FEWEST_WIDE, MOST_STATISTICS = 300, 3000  # between these, the bulk's covariance may be either wide or a full matrix
 MOST_STATES = 2**16
 LEAST_POOL, MOST_POOL = 2**15, 2**17
 PROPAGATED_POOL = 2**14  # which serves only to correct and check it
 LEAST_A_PARAMETER, MOST_A_PARAMETER = 100, 400  # states of the pool, whose luck then leaves a distortion of 0.1 to 0.05
-CHEAP_WORK, POOL_WORK = 1e10, 2e11  # multiplications for a full covariance: hardly noticed, and the most
+CHEAP_WORK, POOL_WORK = 1e10, 1e11  # multiplications for a full covariance: hardly noticed, and the most
 # The distortion that is accepted grows with the next recipe's work, in states × parameters:
 WORKS, ACCEPTED = (1e5, 5e5, 3e7), (0.12, 0.16, 0.35)
 ACCEPTED_WIDE, ACCEPTED_WIDEST = 0.16, 0.3  # where a full matrix could take its place, and where not
@@ -32,6 +32,7 @@ class Recipe:
     share: float = 0.0  # of the pool, by leverage, that stays out of the bulk
     states: float = 0.0  # that stand for that share
     accepted: float = np.inf  # distortion
+    damping: float = 0.0  # rows' worth of curvature that the bulk adds to each threshold
 
 
 def statistic_count(coding: Coding) -> int:

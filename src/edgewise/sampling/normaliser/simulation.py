@@ -1,10 +1,12 @@
 """Simulating one group's field: how long it takes to mix, a pool of its states, and its mean statistics."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from edgewise.kernels.structs import Matrix, Scores, Vector, aligned, aligned_zeros
 from edgewise.model.data import Data
@@ -14,6 +16,7 @@ from edgewise.sampling.normaliser.field_gibbs import (
     aim_simulator,
     make_simulator,
     record_sweeps,
+    set_fences,
     sweep_field,
     sweep_together,
 )
@@ -26,6 +29,9 @@ RAREST_COUNT = 200  # states of a pool in each category, so that even one chosen
 UPDATES_A_CALL, HELD_SWEEPS = 30_000_000, 3  # they affect only speed
 
 
+Fence = tuple[Vector, float]  # an axis, and the most that a state may reach along it
+
+
 class Tally(NamedTuple):
     """Means over the lanes and the sweeps."""
 
@@ -35,21 +41,28 @@ class Tally(NamedTuple):
 
 
 class FieldSimulation:
-    def __init__(self, data: Data, rows: Scores, weights: Vector, rng: Generator, watch: Watch) -> None:
+    def __init__(
+        self, data: Data, rows: Scores, weights: Vector, rng: Generator, watch: Watch, fences: Sequence[Fence] = ()
+    ) -> None:
         """Simulations start from the data's `rows`, which are scores × rows."""
         self.data, self.rng, self.watch = data, rng, watch
         self.rows, self.row_shares = rows, weights / weights.sum()
+        self.fences = list(fences)  # that all its runs stay within
         self._simulator = make_simulator(data.coding, data.counts * 0, np.zeros((len(rows), len(rows))), 0)
         self._held = aligned_zeros((2 * len(rows) * LANES * HELD_SWEEPS,), np.float32)
 
+    def main_axes(self) -> Matrix:
+        """Of the data, each scaled to give them an SD of 1. A small field repeats some."""
+        variances, axes = np.linalg.eigh(self.data.xx[:-1, :-1] / self.data.rows)
+        return (axes / np.sqrt(np.maximum(variances, 1e-9))).T[-1 - np.arange(AXES) % len(axes)]
+
     def mixing_sweeps(self, point: Point, most: int = MOST_SWEEPS) -> int:
         """Until states from opposite ends of the data's main axes, given the same random numbers, agree; or `most`."""
-        variances, axes = np.linalg.eigh(self.data.xx[:-1, :-1] / self.data.rows)
-        axis = -1 - np.arange(LANES) % min(AXES, len(axes))
-        directions = axes[:, axis] / np.sqrt(np.maximum(variances[axis], 1e-9))
-        high, low = (self.data.coding.furthest(sign * directions) for sign in (1, -1))
-        simulator, sweeps = self._aimed(point), 0
-        while sweeps < most and np.bincount(-axis, (directions * (high - low)).sum(axis=0)).max() > 0.05 * LANES / AXES:
+        axis = np.arange(LANES) % AXES
+        directions = self.main_axes()[axis].T
+        high, low = (self.corners(sign * directions) for sign in (1, -1))
+        simulator, sweeps = self.aimed(point), 0
+        while sweeps < most and np.bincount(axis, (directions * (high - low)).sum(axis=0)).max() > 0.05 * LANES / AXES:
             step = 1 + sweeps // 10
             self.watch()
             sweep_together(simulator, high, low, step)
@@ -65,8 +78,7 @@ class FieldSimulation:
         boosted = np.maximum(shares, np.maximum(RAREST_COUNT / size, scarce * 0.25 / max(scarce.sum(), 8)))
         boost = np.log(boosted / shares) * (data.coding.categories[:, None] > 1)
         for point in points:
-            simulator = self._aimed(Point(point.thresholds + boost, point.coupling))
-            tile = self.resample(self.rows, self.row_shares)
+            simulator, tile = self.aimed(Point(point.thresholds + boost, point.coupling)), self.some_rows()
             self._sweep(simulator, tile, burn_in)
             for _ in range(visits):
                 self._sweep(simulator, tile, burn_in // 12 + 2)
@@ -74,7 +86,7 @@ class FieldSimulation:
         return make_pool(data.coding, np.hstack(tiles), points, boost)
 
     def tally(self, point: Point, tile: Scores, burn_in: int, sweeps: int) -> Tally:
-        simulator, (p, lanes) = self._aimed(point), tile.shape
+        simulator, (p, lanes) = self.aimed(point), tile.shape
         self._sweep(simulator, tile, burn_in)
         products = np.zeros((2 * p, p))
         for start in range(0, sweeps, HELD_SWEEPS):
@@ -85,13 +97,37 @@ class FieldSimulation:
         means = np.append(simulator.counts, np.tril(products[:p], -1))
         return Tally(*(own / (lanes * sweeps) for own in (means, simulator.counts - simulator.expected, products[p:])))
 
+    def swept(self, point: Point, tile: Scores, sweeps: int) -> Scores:
+        self._sweep(self.aimed(point), tile, sweeps)
+        return tile
+
+    def corners(self, directions: Matrix) -> Scores:
+        """For each lane's direction the furthest state, with as much of a row as keeps it within the fences."""
+        coding = self.data.coding
+        tile = aligned(coding.furthest(directions))
+        if self.fences:
+            rows = self.some_rows()
+            for head in self.rng.permutation(coding.heads):
+                span = slice(head, coding.stop[head])
+                np.copyto(tile[span], rows[span], where=~self._is_within(tile))
+        return tile
+
+    def some_rows(self) -> Scores:
+        """Of the data within the fences, one for each lane."""
+        shares = self.row_shares * self._is_within(self.rows)
+        return self.resample(self.rows, shares / shares.sum())
+
+    def _is_within(self, scores: Scores) -> NDArray[np.bool_]:
+        return np.all([axis @ scores <= limit for axis, limit in self.fences], axis=0)
+
     def resample(self, scores: Scores, shares: Vector) -> Scores:
         """Systematically, which repeats fewer states than independent draws would."""
         places = (np.arange(LANES) + self.rng.random()) / LANES
         return aligned(scores[:, np.searchsorted(np.cumsum(shares)[:-1], places)])
 
-    def _aimed(self, point: Point) -> Simulator:
+    def aimed(self, point: Point) -> Simulator:
         aim_simulator(self._simulator, point.thresholds, point.coupling, int(self.rng.integers(2**62)))
+        set_fences(self._simulator, self.fences)
         return self._simulator
 
     def _sweep(self, simulator: Simulator, tile: Scores, sweeps: int) -> None:

@@ -15,14 +15,14 @@ import numpy as np
 from numpy.random import Generator
 
 from edgewise.kernels.structs import Matrix, Scores, Vector
-from edgewise.model.data import Data
 from edgewise.model.model import GroupState
 from edgewise.sampling.normaliser.checks import CheckFailed
 from edgewise.sampling.normaliser.control import Control
-from edgewise.sampling.normaliser.correction import Corrector, Errors, chance_part, expected_statistics, move_means
-from edgewise.sampling.normaliser.field_gibbs import LANES
+from edgewise.sampling.normaliser.correction import Corrector, Errors, chance_part, gap_within
 from edgewise.sampling.normaliser.pool import Point
-from edgewise.sampling.normaliser.simulation import FieldSimulation
+from edgewise.sampling.normaliser.simulation import Fence, FieldSimulation
+from edgewise.sampling.normaliser.sums import move_means
+from edgewise.sampling.normaliser.sweeps import sweeps_a_draw
 from edgewise.sampling.run.watch import Watch
 
 # These affect the Monte Carlo error, which is measured.
@@ -31,9 +31,6 @@ PERIODS = 48  # a period is at least this share of the draws so far: about a qua
 LEAST_PERIOD, MOST_SHIFT = 8, 0.1  # in draws; and in posterior SDs, of the correction's error at any one time
 PROBE_VARIANCE = 0.06  # that the choice of the probes may add to a draw's, in posterior variances
 LEAST_STRIDE, MOST_STRIDE = 2, 4
-ROWS_A_SWEEP = 160  # that is recorded for each draw, and whose noise then adds about as much
-LEAST_SWEEPS = 8
-MOST_UPDATES, MOST_ROWS_A_SWEEP = 1e6, 2000  # of single variables for each draw, unless that would pass the second
 
 
 @dataclass(eq=False)
@@ -48,16 +45,12 @@ class Track:
     least_probes: int  # in a period
     shift: float  # the correction's error in such a period, in posterior SDs
     centre: tuple[Matrix, Matrix]  # a `Point`
+    fences: list[Fence]
     tile: Scores
     draws: int = 0
     # Of the period under way:
     probes: int = 0
     sums: tuple[Vector, ...] = ()  # of the gap in the means, and of the control variate's two slopes
-
-
-def sweeps_a_draw(data: Data) -> int:
-    most = MOST_UPDATES / LANES / len(data.counts)
-    return math.ceil(max(min(data.rows / ROWS_A_SWEEP, most), data.rows / MOST_ROWS_A_SWEEP, LEAST_SWEEPS))
 
 
 def plan_track(corrector: Corrector, errors: Errors) -> Track:
@@ -74,6 +67,7 @@ def plan_track(corrector: Corrector, errors: Errors) -> Track:
         least_probes=probes,
         shift=math.sqrt(variance / probes),
         centre=(centre.thresholds, centre.coupling),
+        fences=corrector.simulation.fences,
         tile=corrector.starting_tile(centre),
     )
 
@@ -81,7 +75,9 @@ def plan_track(corrector: Corrector, errors: Errors) -> Track:
 class Tracker:
     def __init__(self, track: Track, group: GroupState, rng: Generator) -> None:
         self.track, self.group = track, group
-        self.simulation = FieldSimulation(group.data, track.tile, np.ones(track.tile.shape[1]), rng, Watch())
+        self.simulation = FieldSimulation(
+            group.data, track.tile, np.ones(track.tile.shape[1]), rng, Watch(), track.fences
+        )
 
     @property
     def draws_to_probe(self) -> int:
@@ -100,10 +96,10 @@ class Tracker:
         track, field = self.track, self.group.field
         point = Point(field.kept_thresholds, field.kept_coupling)
         tally = self.simulation.tally(point, track.tile, track.burn_in, track.sweeps)
-        found = (tally.means - expected_statistics(field.states, point), tally.misses, tally.residual_products)
+        found = (gap_within(field.states, point, tally), tally.misses, tally.residual_products)
         if np.isnan(found[0]).any():
             raise CheckFailed("a chain reached parameters at which its normaliser has no value")
-        track.sums = tuple(map(np.add, track.sums, found)) if track.probes else found
+        track.sums = tuple(map(np.add, track.sums, found, strict=True)) if track.probes else found
         track.probes += 1
 
     def _end_period(self) -> None:

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from edgewise.kernels.structs import Vector, aligned
 from edgewise.model.model import Model, assign_all, make_model
 from edgewise.model.spec import Spec
-from edgewise.sampling.adaptation.patching import review_patches
+from edgewise.sampling.adaptation.review import review_moves
 from edgewise.sampling.gaussian.column_gibbs import GibbsState, advance_gibbs, make_gibbs_state
 from edgewise.sampling.gaussian.focus import review_visits
 from edgewise.sampling.gaussian.tableau_gibbs import TableauState, advance_tableau, make_tableau_state, suits_tableau
@@ -89,7 +89,7 @@ class Chain:
         if isinstance(self.state, TableauState):
             review_visits(self.state.focus, self.evidence.batches, self.drawn)
         elif isinstance(self.state, State):
-            review_patches(self.state, self.evidence.batches, self.drawn)
+            review_moves(self.state, self.evidence.batches, self.drawn)
 
     def forget(self) -> Vector:
         """Clear the tallies, and return the inclusion that they held."""

@@ -1,0 +1,50 @@
+"""Finding where the field has a long tail or a second mode, far from the data, and fencing it off.
+
+Symptom scales have one: most people answer low, and the strong couplings that fit the few who answer high also give
+some mass to answering everything at the top. A simulation gets there seldom and then stays, so it cannot tell how much.
+Within the fences it mixes quickly. What lies beyond them is left to `tails.py`.
+"""
+
+import numpy as np
+
+from edgewise.kernels.structs import Matrix, Vector, aligned
+from edgewise.sampling.normaliser.field_gibbs import LANES
+from edgewise.sampling.normaliser.pool import Point
+from edgewise.sampling.normaliser.simulation import AXES, FieldSimulation
+
+# These decide how the sum over states is split, and not what is summed.
+MOST_FENCES = 3
+RETURN_SWEEPS, STAYING = 30, 0.25  # a corner needs a fence if so large a share of its states stays out for so long
+SHARE_BEYOND, MOST_ROWS_BEYOND = 0.015, 12  # of the data
+
+
+def add_fence(simulation: FieldSimulation, points: list[Point]) -> bool:
+    """If the field needs another at any of `points`."""
+    if len(simulation.fences) == MOST_FENCES or (axis := _way_to_far_states(simulation, points)) is None:
+        return False
+    (limit,) = _edge_of_data(simulation, axis[None])
+    if (axis @ simulation.data.coding.furthest(axis[:, None])).item() < limit + 2 * np.abs(axis).max():
+        return False  # the data reach the corner itself
+    simulation.fences = [*simulation.fences, (axis, float(limit))]
+    return True
+
+
+def _way_to_far_states(simulation: FieldSimulation, points: list[Point]) -> Vector | None:
+    """States start at both ends of the data's main axes. This is the direction of those that are slowest to return."""
+    axes = simulation.main_axes()
+    axes, corner = np.vstack([axes, -axes]), np.arange(LANES) % (2 * AXES)
+    start, edges = simulation.corners(axes[corner].T), (axes @ simulation.rows).max(axis=1)
+    tiles = np.array([simulation.swept(point, aligned(start), RETURN_SWEEPS) for point in points])
+    stays = (axes @ tiles > edges[:, None]).any(axis=1)
+    shares = stays.reshape(len(points), -1, len(axes)).mean(axis=1).max(axis=0)
+    if shares.max() < STAYING:
+        return None
+    far = np.swapaxes(tiles, 1, 2)[stays & (corner == shares.argmax())].mean(axis=0)
+    way = far - simulation.rows @ simulation.row_shares
+    return way / np.linalg.norm(way)
+
+
+def _edge_of_data(simulation: FieldSimulation, axes: Matrix) -> Vector:
+    share = min(SHARE_BEYOND, MOST_ROWS_BEYOND / simulation.data.rows)
+    weights = simulation.row_shares
+    return np.quantile(axes @ simulation.rows, 1 - share, axis=1, weights=weights, method="inverted_cdf") + 1e-3
