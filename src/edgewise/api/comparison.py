@@ -1,5 +1,7 @@
 """What `edgewise.compare` returns."""
 
+from __future__ import annotations  # or `inspect.signature` would look up the names that are imported late
+
 import math
 import os
 from dataclasses import replace

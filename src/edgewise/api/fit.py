@@ -1,5 +1,7 @@
 """What `edgewise.fit` returns."""
 
+from __future__ import annotations  # or `inspect.signature` would look up the names that are imported late
+
 import os
 from collections.abc import Sequence
 from functools import cached_property

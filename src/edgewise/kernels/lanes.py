@@ -19,7 +19,7 @@ intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 def padded(count: int) -> int:
-    """A row length of whole `Lanes` on any processor. An odd number, or all rows would compete for the same cache sets."""
+    """A row length of whole `Lanes` on any processor. An odd number, or all rows would compete for one cache set."""
     return WIDEST * (-(-count // WIDEST) | 1) if count else 0
 
 

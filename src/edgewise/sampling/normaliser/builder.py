@@ -11,7 +11,7 @@ from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.centring import FieldStart
 from edgewise.sampling.normaliser.checks import CheckFailed, check_distortion
 from edgewise.sampling.normaliser.correction import Corrector, Errors, TailErrors
-from edgewise.sampling.normaliser.fences import add_fence
+from edgewise.sampling.normaliser.fences import add_fence, far_axis
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.recipes import Recipe, recipes
 from edgewise.sampling.normaliser.simulation import MOST_SWEEPS, FieldSimulation
@@ -24,7 +24,7 @@ from edgewise.sampling.run.watch import Watch
 # These affect the errors, which are measured and reported.
 LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted at the pool's own
 FIRST_TAIL_STATES, LEAST_TAIL_STATES, MOST_TAIL_STATES = 1500, 700, 10_000
-WANTED_OF_TAILS = TailErrors(distortion=0.2, shift=0.045)
+TAIL_DISTORTION = 0.17  # that is aimed for
 
 
 class Builder:
@@ -46,7 +46,8 @@ class Builder:
     def build(self, points: list[Point]) -> None:
         """Try the recipes that are left until one is accepted, and keep the best of all that were tried."""
         simulation = self.simulation
-        add_fence(simulation, points)
+        if add_fence(simulation, points):
+            self.distortions.clear()
         sweeps = simulation.mixing_sweeps(Point.mean(points))
         if sweeps >= MOST_SWEEPS:
             raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
@@ -63,10 +64,10 @@ class Builder:
 
     def needs_building_again(self, points: list[Point], is_covered: bool) -> bool:
         """Judged at new `points`, which the chain drew with it."""
-        if add_fence(self.simulation, points):
-            return True
         self._measure(points)
-        return not (self.errors.distortion <= LEEWAY * self.left[0].accepted and is_covered) and self._move_on()
+        if self.errors.distortion <= LEEWAY * self.left[0].accepted and is_covered:
+            return False
+        return far_axis(self.simulation, points) is not None or self._move_on()
 
     def reject(self) -> bool:
         """The recipe in use has failed outright. False if no other is left."""
@@ -78,12 +79,17 @@ class Builder:
         if surveys := self._survey(points):
             errors = self.corrector.measure_tails(self.group.field.states, points, surveys)
             self.points, self.surveys = self.points + points, self.surveys + surveys
-            wanted = FIRST_TAIL_STATES * np.max(np.divide(errors, WANTED_OF_TAILS)) ** 2
+            wanted = FIRST_TAIL_STATES * (errors.distortion / TAIL_DISTORTION) ** 2
             self._install(np.clip(wanted, LEAST_TAIL_STATES, MOST_TAIL_STATES))
 
-    def tail_errors(self, points: list[Point]) -> TailErrors:
-        surveys = self._survey(points)
-        return self.corrector.measure_tails(self.group.field.states, points, surveys) if surveys else TailErrors(0, 0)
+    def correct_tails(self, points: list[Point]) -> TailErrors:
+        """For their mean error at these new `points`."""
+        states = self.group.field.states
+        if not (surveys := self._survey(points)):
+            return TailErrors(np.zeros_like(self.errors.gap), 0, 0)
+        errors = self.corrector.measure_tails(states, points, surveys)
+        move_means(states, self.group.data, self.corrector.pool.centre, errors.gap)
+        return errors
 
     def _survey(self, points: list[Point]) -> list[Survey]:
         return [survey(self.simulation, point) for point in points] if self.simulation.fences else []

@@ -36,10 +36,10 @@ class Errors:
 
 
 class TailErrors(NamedTuple):
-    """Of the log likelihood's slope, as root mean squares over the statistics, in posterior SDs."""
-
-    distortion: float  # from one draw to another
-    shift: float  # on average, which nothing corrects
+    gap: Vector  # what the tails add to the means by survey, less what they add in the normaliser, on average
+    # In posterior SDs, as in `Errors`:
+    distortion: float
+    lasting: float  # the error of that average
 
 
 class Corrector:
@@ -69,11 +69,9 @@ class Corrector:
     def measure_tails(self, states: States, points: list[Point], surveys: list[Survey]) -> TailErrors:
         """Against `surveys` at those `points`, whose noise counts as the normaliser's error."""
         pairs = zip(points, surveys, strict=True)
-        gaps = self.standardise(np.array([_gap_beyond(states, *pair, self.simulation) for pair in pairs]))
-        variance = gaps.var(axis=0, ddof=1).mean()
-        return TailErrors(
-            math.sqrt(variance), math.sqrt(max(np.mean(gaps.mean(axis=0) ** 2) - variance / len(gaps), 0))
-        )
+        gaps = np.array([_gap_beyond(states, *pair, self.simulation) for pair in pairs])
+        variance = self.standardise(gaps).var(axis=0, ddof=1).mean()
+        return TailErrors(gaps.mean(axis=0), math.sqrt(variance), math.sqrt(variance / len(gaps)))
 
     def _run(self, states: States, point: Point, sweeps: int) -> Stack:
         """The simulated means less the normaliser's, and the part of that which chance explains."""

@@ -55,8 +55,8 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         try:
             draws = run_window(chain, centre, inclusion, 2 * window, watch)
         except CheckFailed:
-            moved_on = [builder.reject() for builder in builders]
-            if attempt == MOST_ATTEMPTS or not any(moved_on):
+            have_others = [builder.reject() for builder in builders]
+            if attempt == MOST_ATTEMPTS or not any(have_others):
                 raise
             _return_to(chain, start)
             continue
@@ -71,20 +71,26 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         builder.refine_tails(points)
     set_floors(model)
     watch.begin("tuning again", window)
-    draws = run_window(chain, centre, inclusion, window, watch)
-    errors = [
-        (builder.errors.distortion, builder.tail_errors(points)) for builder, points in _at(builders, model, draws)
-    ]
-    checks = Checks(
-        states=max(len(group.field.states.base) for group in model.groups),
+    return _finish(chain, builders, run_window(chain, centre, inclusion, window, watch), effort)
+
+
+def _finish(chain: Chain, builders: list[Builder], draws: Draws, effort: int) -> Checks:
+    """Correct the tails at `draws`, and give the errors of the worst group."""
+    distortions, lasting = [], []
+    for tracker, (builder, points) in zip(chain.trackers, _at(builders, chain.state.model, draws), strict=True):
+        tails = builder.correct_tails(points)
+        tracker.track.tail_gap = tails.gap
+        distortions.append(math.hypot(builder.errors.distortion, tails.distortion))
+        lasting.append(math.hypot(LASTING_SHARE * builder.errors.distortion, tails.lasting))
+        check_distortion(distortions[-1])
+    return Checks(
+        states=max(len(builder.group.field.states.base) for builder in builders),
         mixing_sweeps=max(builder.corrector.mixing_sweeps for builder in builders),
-        distortion=max(math.hypot(within, tails.distortion) for within, tails in errors),
+        distortion=max(distortions),
         shift=max(tracker.track.shift for tracker in chain.trackers),
-        lasting=max(math.hypot(LASTING_SHARE * within, tails.shift) for within, tails in errors),
+        lasting=max(lasting),
         effort=effort,
     )
-    check_distortion(checks.distortion)
-    return checks
 
 
 def _return_to(chain: Chain, start: Start) -> None:

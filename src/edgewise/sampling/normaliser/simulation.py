@@ -112,6 +112,10 @@ class FieldSimulation:
                 np.copyto(tile[span], rows[span], where=~self._is_within(tile))
         return tile
 
+    def highest(self, axis: Vector) -> float:
+        """That any state reaches along it."""
+        return (axis @ self.data.coding.furthest(axis[:, None])).item()
+
     def some_rows(self) -> Scores:
         """Of the data within the fences, one for each lane."""
         shares = self.row_shares * self._is_within(self.rows)

@@ -83,7 +83,7 @@ def _beyond(simulation: FieldSimulation, fence: int, point: Point) -> Survey:
 def _cuts(simulation: FieldSimulation, axis: Vector, limit: float) -> Vector:
     """Between the bands, with one at the fence. A band is so wide that no single step can jump it."""
     data = simulation.data
-    middle, top = axis @ data.xx[-1, :-1] / data.rows, (axis @ data.coding.furthest(axis[:, None])).item()
+    middle, top = axis @ data.xx[-1, :-1] / data.rows, simulation.highest(axis)
     width = max((top - limit) / (MOST_BANDS + 0.5), np.abs(axis).max())
     within = np.linspace(middle, limit, np.clip(int((limit - middle) / width), 1, MOST_BANDS) + 1)[:-1]
     return np.append(within, limit + width * np.arange(int((top - limit) / width)))

@@ -47,6 +47,7 @@ class Track:
     centre: tuple[Matrix, Matrix]  # a `Point`
     fences: list[Fence]
     tile: Scores
+    tail_gap: Vector  # which the correction also holds, and which no probe sees
     draws: int = 0
     # Of the period under way:
     probes: int = 0
@@ -69,6 +70,7 @@ def plan_track(corrector: Corrector, errors: Errors) -> Track:
         centre=(centre.thresholds, centre.coupling),
         fences=corrector.simulation.fences,
         tile=corrector.starting_tile(centre),
+        tail_gap=np.zeros_like(errors.gap),
     )
 
 
@@ -106,5 +108,5 @@ class Tracker:
         track, states, data, centre = self.track, self.group.field.states, self.group.data, Point(*self.track.centre)
         gap, *slopes = (own / track.probes for own in track.sums)
         chance = chance_part(states, centre, track.control, data.coding, *slopes)
-        move_means(states, data, centre, GAIN * (gap - track.trust * chance))
+        move_means(states, data, centre, GAIN * (gap + track.tail_gap - track.trust * chance))
         track.probes, track.sums = 0, ()
