@@ -28,7 +28,9 @@ POOL, TAIL_STATES = 2**14, 2000
 FEWEST_WIDE = 1000  # statistics, from which a full covariance is not worth its time here
 DAMPING = 30.0  # far from the posterior, or a rare category would take a Newton step many times too long
 HEAVIEST_TAILS = 0.1  # against the mass within the fences
-WEAKENING, MOST_WEAKENINGS = 0.97, 60  # the share of the way from independence that is kept each time
+# One weakening takes this share of the way to independence for each nat by which the tails are too heavy, within limits.
+WEAKENING_A_NAT, LEAST_WEAKENING, MOST_WEAKENING = 0.008, 0.02, 0.15
+MOST_WEAKENINGS = 40
 
 
 class Rough(NamedTuple):
@@ -77,9 +79,9 @@ def _recipe(simulation: FieldSimulation, is_far: bool) -> Recipe:
 def _weakened(simulation: FieldSimulation, point: Point, independent: Point) -> tuple[Point, Survey]:
     found = survey(simulation, point)
     for _ in range(MOST_WEAKENINGS):
-        if logsumexp(found.log_masses) <= np.log(HEAVIEST_TAILS):
+        if not (share := _weakening(logsumexp(found.log_masses))):
             break
-        point = independent.moved(point.moved(independent, -1), WEAKENING)
+        point = point.moved(independent.moved(point, -1), share)
         found = survey(simulation, point)
     return point, found
 
@@ -88,13 +90,18 @@ def weakened_parameters(model: Model, parameters: Vector, independent: Vector) -
     """As far as the model's own normalisers need."""
     for _ in range(MOST_WEAKENINGS):
         by_group = zip(model.groups, field_points(model, parameters[None]), strict=True)
-        if all(_tail_mass(group.field.states, point) <= HEAVIEST_TAILS for group, (point,) in by_group):
+        if not (share := max(_weakening(_log_tail_mass(group.field.states, point)) for group, (point,) in by_group)):
             break
-        parameters = independent + WEAKENING * (parameters - independent)
+        parameters = parameters + share * (independent - parameters)
     return parameters
 
 
-def _tail_mass(states: States, point: Point) -> float:
+def _weakening(log_tail_mass: float) -> float:
+    excess = log_tail_mass - np.log(HEAVIEST_TAILS)
+    return float(np.clip(WEAKENING_A_NAT * excess, LEAST_WEAKENING, MOST_WEAKENING)) if excess > 0 else 0.0
+
+
+def _log_tail_mass(states: States, point: Point) -> float:
     with within_fences(states):
         within = log_sum(states, point)
-    return float(np.expm1(log_sum(states, point) - within))
+    return float(np.log(np.expm1(log_sum(states, point) - within) + 1e-9))
