@@ -20,10 +20,13 @@ from edgewise.sampling.run.chain import Chain, Watch
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.iteration import State, show_imputed_scores
 
+# These affect only speed.
 WINDOWS = (0.05, 0.1, 0.2, 0.35, 0.3)  # shares of the warm-up
 EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
 CROWDED_DEPTH = 4  # where the guide cannot hold the field's edges. It is the graph that is slow to mix there
-SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs. All four affect only speed
+SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs
+MOST_QUICK_SCORES = 80  # past which fitting the guide takes longer than a window
+EFFORT_BESIDE_PATCHES = 0.35  # of the collapsed moves, where the patches do most of their work
 
 
 class Window(NamedTuple):
@@ -90,7 +93,7 @@ def run_window(
         shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
         effort = needed_effort(state.flips.accepted / length, shares)
         for collapsed in state.collapsed:
-            collapsed.effort = effort
+            collapsed.effort = min(effort, EFFORT_BESIDE_PATCHES if len(state.patches.slots) else 1)
         if refit:
             tune_patches(state, length, effort)
     if state.nuts.tuned_steps:
@@ -98,6 +101,10 @@ def run_window(
         if not is_crowded:
             state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
     return draws
+
+
+def is_quick_to_refit(model: Model) -> bool:
+    return model.layout.p <= MOST_QUICK_SCORES
 
 
 def _useful_depth(depths: Vector, step_size: float) -> int:

@@ -126,7 +126,9 @@ def _wide_moments(bulk: Bulk, pool: Pool, shares: Vector) -> tuple[Vector, Matri
     means, products = weighted.sum(axis=1), weighted @ pool.scores.T
     sigma = products - np.outer(means, means) + 1e-4 * np.eye(p)  # a score may be constant in the bulk
     a, b = np.nonzero(np.tril(coding.head[:, None] == coding.head))
-    bulk.wide.covariance, bulk.wide.left, bulk.wide.right = sigma, sigma[:, a].copy(), sigma[:, b].copy()
+    # With no nominal variable all three are one matrix, which then stays in the cache.
+    left, right = (sigma, sigma) if len(a) == p else (sigma[:, a].copy(), sigma[:, b].copy())
+    bulk.wide.covariance, bulk.wide.left, bulk.wide.right = sigma, left, right
     bulk.wide.owns = np.array([a, b])
 
     # The energy's regression on the own products is a function of the categories, and so adds to their thresholds.

@@ -23,8 +23,9 @@ from edgewise.sampling.run.watch import Watch
 
 # These affect the errors, which are measured and reported.
 LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted at the pool's own
-FIRST_TAIL_STATES, LEAST_TAIL_STATES, MOST_TAIL_STATES = 1500, 700, 10_000
-TAIL_DISTORTION = 0.17  # that is aimed for
+FIRST_TAIL_STATES = 1500
+# The states that the tails get, by their distortion with those first ones. It falls as the root of their number.
+TAIL_DISTORTIONS, TAIL_STATES = (0.05, 0.1, 0.17, 0.3, 0.44), (250, 750, 1500, 4700, 10_000)
 
 
 class Builder:
@@ -79,8 +80,7 @@ class Builder:
         if surveys := self._survey(points):
             errors = self.corrector.measure_tails(self.group.field.states, points, surveys)
             self.points, self.surveys = self.points + points, self.surveys + surveys
-            wanted = FIRST_TAIL_STATES * (errors.distortion / TAIL_DISTORTION) ** 2
-            self._install(np.clip(wanted, LEAST_TAIL_STATES, MOST_TAIL_STATES))
+            self._install(float(np.interp(errors.distortion, TAIL_DISTORTIONS, TAIL_STATES)))
 
     def correct_tails(self, points: list[Point]) -> TailErrors:
         """For their mean error at these new `points`."""

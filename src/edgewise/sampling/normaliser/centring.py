@@ -15,7 +15,14 @@ import numpy as np
 from edgewise.kernels.structs import Scores, Vector
 from edgewise.model.density import evaluate
 from edgewise.model.model import Model, assign_all
-from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window, warm_up
+from edgewise.sampling.adaptation.warmup import (
+    EARLY_DEPTH,
+    is_quick_to_refit,
+    run_window,
+    spread_draws,
+    summarise_window,
+    warm_up,
+)
 from edgewise.sampling.normaliser.checks import FLOOR_EFFECTIVE, MOST_PARAMETERS_A_ROW, CheckFailed
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.rough import Rough, make_rough, weakened_parameters
@@ -31,11 +38,10 @@ PILOT_WINDOWS = (0.15, 0.25, 0.6)
 MOST_STEPS = 16
 MOST_LOST = 3  # steps in a row that end far off, and no nearer than an earlier one
 SETTLED, FAR_OFF = 0.9, 3.0  # a step's length, as `Pool.distance`, over the draws' own spread
-GUIDED_STEPS = (0, 1, 4, 9)  # that fit the guide anew. With tails, the curvature changes so much that all do
+GUIDED_STEPS = (0, 1, 4, 9)  # that fit the guide anew. With tails the curvature changes more, and all may
 FIRST_SWEEPS = 8
 DRAWS = 16  # in each step
 LONGEST_STEP = 0.5  # as `Pool.distance`, beyond the draws' own spread
-MOST_WEAKENED = 0.25  # of the points of a step that counts as settled
 
 
 class FieldStart(NamedTuple):
@@ -101,7 +107,7 @@ def _step(
         held["centre"] = weakened_parameters(model, held["centre"], independent)
         assign_all(model, weakened_parameters(model, model.parameters.copy(), independent))
     set_floors(model)
-    refit = step in GUIDED_STEPS or any(held["fences"])
+    refit = step in GUIDED_STEPS or (any(held["fences"]) and is_quick_to_refit(model))
     draws = run_window(chain, held["centre"], held["inclusion"], DRAWS + 4, watch, EARLY_DEPTH, refit)
     held["centre"], held["inclusion"] = summarise_window(chain, draws)
 
@@ -110,7 +116,7 @@ def _step(
     held["distances"].append(float(np.max(distances / (spreads + 0.01))))
     held["noises"] = [errors.noise for _, errors in measured]
     held["parameters"] = spreads * [group.data.rows for group in model.groups]
-    is_sound = len(measured) == len(roughs) and all(rough.weakened <= MOST_WEAKENED for rough in roughs)
+    is_sound = len(measured) == len(roughs) and all(rough.is_faithful for rough in roughs)
     held.update(_as_arrays([move.points for move in moves]), settled=is_sound and held["distances"][-1] < SETTLED)
     if held["settled"]:
         # Or what this normaliser gets wrong would pass to every chain's own, which is made at its draws.

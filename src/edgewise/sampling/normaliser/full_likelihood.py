@@ -6,7 +6,13 @@ from dataclasses import astuple
 from typing import Any
 
 from edgewise.model.model import Model
-from edgewise.sampling.adaptation.warmup import EARLY_DEPTH, run_window, spread_draws, summarise_window
+from edgewise.sampling.adaptation.warmup import (
+    EARLY_DEPTH,
+    is_quick_to_refit,
+    run_window,
+    spread_draws,
+    summarise_window,
+)
 from edgewise.sampling.normaliser.builder import Builder
 from edgewise.sampling.normaliser.centring import Start, set_floors
 from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_distortion, check_draws, covers
@@ -51,9 +57,9 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
             builder.build(points)
         set_floors(model)
         chain.follow([plan_track(builder.corrector, builder.errors) for builder in builders])
-        watch.begin("tuning", 2 * window)
+        watch.begin("tuning", window)
         try:
-            draws = run_window(chain, centre, inclusion, 2 * window, watch)
+            draws = run_window(chain, centre, inclusion, window, watch)
         except CheckFailed:
             have_others = [builder.reject() for builder in builders]
             if attempt == MOST_ATTEMPTS or not any(have_others):
@@ -71,7 +77,8 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         builder.refine_tails(points)
     set_floors(model)
     watch.begin("tuning again", window)
-    return _finish(chain, builders, run_window(chain, centre, inclusion, window, watch), effort)
+    draws = run_window(chain, centre, inclusion, window, watch, refit=is_quick_to_refit(model))
+    return _finish(chain, builders, draws, effort)
 
 
 def _finish(chain: Chain, builders: list[Builder], draws: Draws, effort: int) -> Checks:
@@ -99,9 +106,9 @@ def _return_to(chain: Chain, start: Start) -> None:
 
 
 def _leave_start(chain: Chain, start: Start, window: int, watch: Watch) -> Draws:
-    """In the first of two windows, the common normaliser's correction catches up with the chain."""
-    watch.begin("leaving the common start", 2 * window)
-    chain.run(window, watch)
+    """Before the window, the common normaliser's correction catches up with the chain."""
+    watch.begin("leaving the common start", window // 2 + window)
+    chain.run(window // 2, watch)
     chain.forget()
     return run_window(chain, start.centre, start.inclusion, window, watch, EARLY_DEPTH, refit=False)
 

@@ -64,7 +64,8 @@ def _without_matrix(data: Data, parameters: float, pool: int, accepted: float) -
     if statistics < FEWEST_WIDE:
         return []
     is_widest, has_nominal = statistics > MOST_STATISTICS, len(coding.heads) < len(coding.head)
-    wide = Recipe(pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)
+    # The wide form needs fewer states, but where a matrix may follow, they share one pool.
+    wide = Recipe(pool // 2 if is_widest else pool, "wide", 0.002, 60, ACCEPTED_WIDEST if is_widest else ACCEPTED_WIDE)
     propagated = Recipe(PROPAGATED_POOL, "propagated", accepted=min(accepted, ACCEPTED_PROPAGATED))
     if has_nominal or parameters <= LEAST_PROPAGATED * data.rows:
         return [wide]

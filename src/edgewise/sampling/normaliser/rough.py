@@ -31,11 +31,12 @@ HEAVIEST_TAILS = 0.1  # against the mass within the fences
 # One weakening takes this share of the way to independence for each nat by which the tails are too heavy, within limits.
 WEAKENING_A_NAT, LEAST_WEAKENING, MOST_WEAKENING = 0.008, 0.02, 0.15
 MOST_WEAKENINGS = 40
+MOST_WEAKENED = 0.25  # of the points
 
 
 class Rough(NamedTuple):
     points: list[Point]  # where it was simulated
-    weakened: float  # the share of those that had to be
+    is_faithful: bool  # not damped, and few of its points had to be weakened
     pool: Pool
     measured: tuple[Corrector, Errors] | None  # if its runs were long enough for the field to mix
 
@@ -59,14 +60,15 @@ def make_rough(
     enough = min(2 * most_sweeps, MOST_SWEEPS)
     sweeps, measured = simulation.mixing_sweeps(Point.mean(points), enough), None
     pool = simulation.pool(points, POOL, min(sweeps, most_sweeps))
-    within = approximate(pool, data.rows, _recipe(simulation, is_far), simulation.rng)
+    recipe = _recipe(simulation, is_far)
+    within = approximate(pool, data.rows, recipe, simulation.rng)
     if sweeps < enough:
         corrector = Corrector(simulation, pool, sweeps, surveys)
         measured = corrector, corrector.measure(within, points, sweeps_in_centring(data))
         move_means(within, data, pool.centre, measured[1].gap)
     group.field.states = with_tails(within, data, points, surveys, TAIL_STATES, simulation.rng)
     weakened = np.mean([new is not old for new, old in zip(points, given, strict=True)])
-    return Rough(points, float(weakened), pool, measured)
+    return Rough(points, bool(weakened <= MOST_WEAKENED and not recipe.damping), pool, measured)
 
 
 def _recipe(simulation: FieldSimulation, is_far: bool) -> Recipe:

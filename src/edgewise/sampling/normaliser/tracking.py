@@ -22,7 +22,7 @@ from edgewise.sampling.normaliser.correction import Corrector, Errors, chance_pa
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.simulation import Fence, FieldSimulation
 from edgewise.sampling.normaliser.sums import move_means
-from edgewise.sampling.normaliser.sweeps import sweeps_a_draw
+from edgewise.sampling.normaliser.sweeps import affordable_sweeps, sweeps_a_draw
 from edgewise.sampling.run.watch import Watch
 
 # These affect the Monte Carlo error, which is measured.
@@ -30,7 +30,7 @@ GAIN = 0.5  # it is stable while the field's curvature is under 2 / GAIN times t
 PERIODS = 48  # a period is at least this share of the draws so far: about a quarter of a batch
 LEAST_PERIOD, MOST_SHIFT = 8, 0.1  # in draws; and in posterior SDs, of the correction's error at any one time
 PROBE_VARIANCE = 0.06  # that the choice of the probes may add to a draw's, in posterior variances
-LEAST_STRIDE, MOST_STRIDE = 2, 4
+LEAST_STRIDE, MOST_STRIDE, MOST_COSTLY_STRIDE = 2, 4, 6  # the last is for probes whose burn-in is long
 
 
 @dataclass(eq=False)
@@ -55,15 +55,17 @@ class Track:
 
 
 def plan_track(corrector: Corrector, errors: Errors) -> Track:
+    data, burn_in = corrector.simulation.data, corrector.mixing_sweeps // 2 + 1
     stride = int(np.clip(PROBE_VARIANCE / (errors.distortion**2 + 1e-9), LEAST_STRIDE, MOST_STRIDE))
-    sweeps = stride * sweeps_a_draw(corrector.simulation.data)
+    stride = int(np.clip(burn_in / affordable_sweeps(data), stride, MOST_COSTLY_STRIDE))
+    sweeps = stride * sweeps_a_draw(data)
     variance = (errors.distortion**2 + errors.noise**2 / sweeps) * GAIN / (2 - GAIN)  # with one probe a period
     probes, centre = math.ceil(max(LEAST_PERIOD / stride, variance / MOST_SHIFT**2)), corrector.pool.centre
     return Track(
         control=corrector.control,
         trust=errors.trust,
         stride=stride,
-        burn_in=corrector.mixing_sweeps // 2 + 1,
+        burn_in=burn_in,
         sweeps=sweeps,
         least_probes=probes,
         shift=math.sqrt(variance / probes),
