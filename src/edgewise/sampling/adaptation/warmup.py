@@ -26,7 +26,7 @@ EARLY_DEPTH = 5  # long trajectories are wasted while the guide is poor
 CROWDED_DEPTH = 4  # where the guide cannot hold the field's edges. It is the graph that is slow to mix there
 SHORTEST_PATH = 1.9  # of a trajectory that is cut short, in posterior SDs
 MOST_QUICK_SCORES = 80  # past which fitting the guide takes longer than a window
-EFFORT_BESIDE_PATCHES = 0.35  # of the collapsed moves, where the patches do most of their work
+SHARED_EFFORT = 0.35  # the most of the collapsed moves, beside patches or where several take turns
 
 
 class Window(NamedTuple):
@@ -93,7 +93,7 @@ def run_window(
         shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
         effort = needed_effort(state.flips.accepted / length, shares)
         for collapsed in state.collapsed:
-            collapsed.effort = min(effort, EFFORT_BESIDE_PATCHES if len(state.patches.slots) else 1)
+            collapsed.effort = min(effort, SHARED_EFFORT if len(state.patches.slots) or state.turns > 1 else 1)
         if refit:
             tune_patches(state, length, effort)
     if state.nuts.tuned_steps:

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from edgewise.kernels.jit import kernel
 from edgewise.kernels.structs import Indices, Matrix, Struct, Vector
-from edgewise.kernels.vector import dot
+from edgewise.kernels.vector import add_scaled, dot
 from edgewise.model.gaussian.cholesky import Cholesky, make_cholesky, pull_back, set_graph, to_coordinates, to_precision
 from edgewise.model.gradient import gradient
 from edgewise.model.model import Model, assign, in_precision, is_active
@@ -94,8 +94,10 @@ def log_density(dynamics: Dynamics, position: Vector, slopes: Vector) -> float:
 @kernel
 def apply_inverse_mass(dynamics: Dynamics, vector: Vector, result: Vector) -> None:
     guide, dense = dynamics.guide, dynamics.guide.active.size
-    for a in range(dense):
-        result[a] = dot(vector[:dense], guide.active.inverse[a])
+    for a in range(dense):  # from the lower triangle alone, since a large matrix costs what it takes to read
+        row = guide.active.inverse[a]
+        result[a] = dot(vector[: a + 1], row)
+        add_scaled(result[:a], vector[a], row)
     for i in range(dense, dynamics.size):
         result[i] = vector[i] * guide.inverse_mass[dynamics.slots[i]]
 

@@ -28,7 +28,7 @@ POOL, TAIL_STATES = 2**14, 2000
 FEWEST_WIDE = 1000  # statistics, from which a full covariance is not worth its time here
 DAMPING = 30.0  # far from the posterior, or a rare category would take a Newton step many times too long
 HEAVIEST_TAILS = 0.1  # against the mass within the fences
-# One weakening takes this share of the way to independence for each nat by which the tails are too heavy, within limits.
+# A weakening goes this share of the way to independence for each nat by which the tails are too heavy, within limits.
 WEAKENING_A_NAT, LEAST_WEAKENING, MOST_WEAKENING = 0.008, 0.02, 0.15
 MOST_WEAKENINGS = 40
 MOST_WEAKENED = 0.25  # of the points

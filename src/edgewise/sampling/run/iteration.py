@@ -35,6 +35,7 @@ from edgewise.sampling.run.record import (
     record_draw,
 )
 
+TURNS_AN_ITERATION = 2  # where gappy columns take turns. It affects only speed
 REBUILD_EVERY = 128  # iterations between fresh inverses of the guide's active block
 
 
@@ -126,10 +127,7 @@ def advance(state: State, iterations: int) -> None:
         _tally_weights(state)
 
         if state.graph_prior.kind != FIXED_COUNT:
-            collapsed = state.collapsed[state.iterations % state.turns]
-            follow_graph(collapsed.guide, model, state.iterations % REBUILD_EVERY < state.turns)
-            if measure_slopes(collapsed, model):
-                collapsed_moves(collapsed, model, state.graph_prior, state.tuning != 0, rng)
+            _take_turns(state)
         start_screening(model)
         if model.layout.partitioned:
             regrouping_sweep(state.regrouping, state.graph_prior, record, rng)
@@ -142,6 +140,17 @@ def advance(state: State, iterations: int) -> None:
         record_draw(record, model, state.graph_prior)
         impute_groups(model, rng)
         state.iterations += 1
+
+
+@kernel
+def _take_turns(state: State) -> None:
+    """Of the collapsed moves."""
+    model, count = state.model, min(state.turns, TURNS_AN_ITERATION)
+    for turn in range(count * state.iterations, count * (state.iterations + 1)):
+        collapsed = state.collapsed[turn % state.turns]
+        follow_graph(collapsed.guide, model, turn % REBUILD_EVERY < state.turns)
+        if measure_slopes(collapsed, model):
+            collapsed_moves(collapsed, model, state.graph_prior, state.tuning != 0, state.rng)
 
 
 @kernel
