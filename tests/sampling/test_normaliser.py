@@ -246,6 +246,18 @@ def test_a_chain_that_finds_its_normaliser_without_a_value_takes_the_next_recipe
     assert fitted.likelihood == "full" and fitted.diagnostics().states[0] > 0
 
 
+def test_a_run_whose_normaliser_loses_its_value_after_warm_up_begins_again(rng, monkeypatch):
+    def spoilt(chain, start, window, effort, *others):
+        checks = warm_up(chain, start, window, effort, *others)
+        chain.state.model.groups[0].field.states.correction.products[:] += 0 if effort else np.nan
+        return checks
+
+    warm_up = full_likelihood._warm_up
+    monkeypatch.setattr(full_likelihood, "_warm_up", spoilt)
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
+    assert fitted.likelihood == "full" and fitted.diagnostics().effort[0] == 1 and fitted.run.draws == 20
+
+
 def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):
     too_few = Recipe(POOL, "matrix", 1.0, 200, accepted=0.0)
     monkeypatch.setattr(builder, "recipes", lambda *_: [replace(RECIPES["half"], accepted=0.0), too_few])

@@ -19,6 +19,10 @@ class CheckFailed(Exception):
     """The simulated normaliser cannot be trusted here. The message says why."""
 
 
+class NoValue(CheckFailed):
+    """Where a chain has gone. That is a fault of propagation, and another recipe may not have it."""
+
+
 @dataclass(frozen=True)
 class Checks:
     states: int  # that are summed one by one

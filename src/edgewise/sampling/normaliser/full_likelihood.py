@@ -15,7 +15,7 @@ from edgewise.sampling.adaptation.warmup import (
 )
 from edgewise.sampling.normaliser.builder import Builder
 from edgewise.sampling.normaliser.centring import Start, set_floors
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.checks import Checks, NoValue, check_distortion, check_draws, covers
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.sums import field_points
 from edgewise.sampling.normaliser.tracking import plan_track
@@ -60,7 +60,7 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         watch.begin("tuning", window)
         try:
             draws = run_window(chain, centre, inclusion, window, watch)
-        except CheckFailed:
+        except NoValue:
             have_others = [builder.reject() for builder in builders]
             if attempt == MOST_ATTEMPTS or not any(have_others):
                 raise

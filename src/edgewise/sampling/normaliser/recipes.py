@@ -55,6 +55,8 @@ def recipes(data: Data, parameters: float, effort: int) -> list[Recipe]:
         Recipe(max(pool, int(8 * half)), "matrix", 0.5, half, max(_accepted(whole * parameters), 0.25)),
         Recipe(max(pool, int(4 * whole)), "matrix", 1.0, whole),
     ]
+    if effort:  # it cannot be made finer
+        listed = [recipe for recipe in listed if recipe.form != "propagated"]
     return listed[min(effort, len(listed) - 2) :]
 
 

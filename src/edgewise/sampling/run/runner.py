@@ -14,7 +14,7 @@ from edgewise.errors import DataError, SamplingError
 from edgewise.model.spec import Spec
 from edgewise.sampling.diagnostics.stopping import first_goal, needs_finer_normalisers, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, check_draws
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, NoValue, check_draws
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.progress import Show, progress_bar
@@ -69,27 +69,34 @@ def carry_on(run: Run, options: RunOptions) -> Run:
     workers = Workers(options.jobs, run.settings.chains)
     with progress_bar(options.progress) as show:
         try:
-            return _refined(_complete(run, workers, show, options.observer), workers, show, options.observer)
+            return _refined(_with_a_value(run, workers, show, options.observer), workers, show, options.observer)
         except CheckFailed as failure:
             if run.settings.likelihood == "full":
                 advice = 'Use likelihood="tempered", or "auto" to fall back on it.'
                 raise SamplingError(f"The full likelihood failed its checks: {failure}. {advice}") from None
             reason = f"the full likelihood failed its checks: {failure}"
-            goal = first_goal(len(run.spec.variables), run.settings.sampler) if run.adaptive else run.goal
-            fallback = replace(
-                run, likelihood="tempered", reason=reason, chains=(), goal=goal, failed_chains=(), warming=()
-            )
+            fallback = replace(_from_scratch(run), likelihood="tempered", reason=reason)
             return _complete(fallback, workers, show, options.observer)
+
+
+def _from_scratch(run: Run) -> Run:
+    goal = first_goal(len(run.spec.variables), run.settings.sampler) if run.adaptive else run.goal
+    return replace(run, chains=(), goal=goal, failed_chains=(), warming=())
+
+
+def _with_a_value(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
+    """Begin again with other normalisers, if one turns out to have no value where its chain goes."""
+    try:
+        return _complete(run, workers, show, observer)
+    except NoValue:
+        return _complete(_from_scratch(run), workers, show, observer, effort=1)
 
 
 def _refined(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
     """Begin again with finer normalisers, for as long as their error is what keeps the run unsettled."""
-    while needs_finer_normalisers(run):
-        again = replace(
-            run, chains=(), goal=first_goal(len(run.spec.variables), run.settings.sampler), failed_chains=()
-        )
+    while (checks := run.chains[0].checks) and needs_finer_normalisers(run):
         try:
-            run = _complete(again, workers, show, observer, run.chains)
+            run = _complete(_from_scratch(run), workers, show, observer, checks.effort + 1, run.chains)
         except CheckFailed, KeyboardInterrupt:  # what it has is still sound, and says what is unsettled
             break
     return run
@@ -106,9 +113,14 @@ def _reason(spec: Spec, settings: Settings) -> str:
 
 
 def _complete(
-    run: Run, workers: Workers, show: Show, observer: Observer | None, earlier: tuple[ChainResult, ...] = ()
+    run: Run,
+    workers: Workers,
+    show: Show,
+    observer: Observer | None,
+    effort: int = 0,
+    earlier: tuple[ChainResult, ...] = (),
 ) -> Run:
-    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer, earlier)
+    run, chains = _resume(run, workers, show) if run.chains else _start(run, workers, show, observer, effort, earlier)
 
     def so_far() -> Run:
         return replace(run, chains=tuple(live.result() for live in chains))
@@ -153,11 +165,10 @@ def _draw_until_meeting(chains: list[_Live], most: int, workers: Workers) -> lis
 
 
 def _start(
-    run: Run, workers: Workers, show: Show, observer: Observer | None, earlier: tuple[ChainResult, ...]
+    run: Run, workers: Workers, show: Show, observer: Observer | None, effort: int, earlier: tuple[ChainResult, ...]
 ) -> tuple[Run, list[_Live]]:
-    """A warm-up after `earlier` chains is not saved, so that a checkpoint keeps the draws that call for it."""
+    """A warm-up with more `effort` is not saved, so that a checkpoint keeps the draws that call for it."""
     show("Warming up", 0, None)
-    effort = earlier[0].checks.effort + 1 if earlier and earlier[0].checks else 0
     after = cycle([own.draws for own in earlier] or [None])
     correction, kept = log_correction(run.spec), run.warming or ({},) * run.settings.chains
     save = (lambda warming: observer(lambda: replace(run, warming=warming))) if observer and not effort else None
