@@ -9,7 +9,7 @@ from edgewise.model.discrete.normaliser import States
 from edgewise.model.model import GroupState
 from edgewise.sampling.normaliser.approximation import approximate
 from edgewise.sampling.normaliser.centring import FieldStart
-from edgewise.sampling.normaliser.checks import CheckFailed, check_distortion
+from edgewise.sampling.normaliser.checks import MOST_DISTORTION, CheckFailed, check_distortion
 from edgewise.sampling.normaliser.correction import Corrector, Errors, TailErrors
 from edgewise.sampling.normaliser.fences import add_fence, far_axis
 from edgewise.sampling.normaliser.pool import Point
@@ -68,7 +68,8 @@ class Builder:
         self._measure(points)
         if self.errors.distortion <= LEEWAY * self.left[0].accepted and is_covered:
             return False
-        return far_axis(self.simulation, points) is not None or self._move_on()
+        has_remedy = far_axis(self.simulation, points) is not None or self._move_on()
+        return has_remedy or self.errors.distortion > MOST_DISTORTION  # the same recipe may do better at these points
 
     def reject(self) -> bool:
         """The recipe in use has failed outright. False if no other is left."""

@@ -18,6 +18,7 @@ from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.state import Settings
 
 MOST_SUMMED_STATES = 20_000
+MOST_CHEAP_SCORES = 24  # up to which a longer warm-up is hardly noticed
 PILOT_ROWS = 1000  # it affects only the time to find the posterior
 
 
@@ -64,7 +65,7 @@ def start_chain(
     chain, checks = Chain(spec, settings.sampler, likelihood, log_correction, rng, after), None
     if start:
         with checking_numbers():
-            checks = warm_up_full(chain, start, max(settings.warmup // 6, 30), effort, after, watch)
+            checks = warm_up_full(chain, start, _window(spec, settings), effort, after, watch)
     else:
         for group in chain.state.model.groups:
             if group.field.full:
@@ -73,6 +74,11 @@ def start_chain(
     chain.forget()
     chain.state.model.failures = 0
     return chain, checks
+
+
+def _window(spec: Spec, settings: Settings) -> int:
+    """Of iterations. The normaliser is made at one window's draws, and a longer one covers the posterior better."""
+    return max(settings.warmup // (4 if spec.layout.p <= MOST_CHEAP_SCORES else 6), 30)
 
 
 def _thin(table: Table, rng: np.random.Generator) -> Table:
