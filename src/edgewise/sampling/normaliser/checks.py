@@ -19,8 +19,8 @@ class CheckFailed(Exception):
     """The simulated normaliser cannot be trusted here. The message says why."""
 
 
-class NoValue(CheckFailed):
-    """Where a chain has gone. That is a fault of propagation, and another recipe may not have it."""
+class Strayed(CheckFailed):
+    """A chain has gone where its normaliser has no value, or is far off. Another recipe may keep it from there."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from edgewise.sampling.adaptation.warmup import (
 )
 from edgewise.sampling.normaliser.builder import Builder
 from edgewise.sampling.normaliser.centring import Start, set_floors
-from edgewise.sampling.normaliser.checks import Checks, NoValue, check_distortion, check_draws, covers
+from edgewise.sampling.normaliser.checks import Checks, Strayed, check_distortion, check_draws, covers
 from edgewise.sampling.normaliser.pool import Point
 from edgewise.sampling.normaliser.sums import field_points
 from edgewise.sampling.normaliser.tracking import plan_track
@@ -56,23 +56,24 @@ def _warm_up(chain: Chain, start: Start, window: int, effort: int, earlier: Draw
         for builder, points in _at(builders, model, draws):
             builder.build(points)
         set_floors(model)
-        chain.follow([plan_track(builder.corrector, builder.errors) for builder in builders])
+        chain.follow([plan_track(builder.made.corrector, builder.made.errors) for builder in builders])
         watch.begin("tuning", window)
         try:
-            draws = run_window(chain, centre, inclusion, window, watch)
-        except NoValue:
-            have_others = [builder.reject() for builder in builders]
-            if attempt == MOST_ATTEMPTS or not any(have_others):
+            tuned = run_window(chain, centre, inclusion, window, watch)
+            watch.begin("checking the normaliser")
+            again = [own.needs_building_again(points, covers(tuned)) for own, points in _at(builders, model, tuned)]
+        except Strayed:
+            if attempt == MOST_ATTEMPTS:
                 raise
+            for builder in builders:
+                builder.move_on()
             _return_to(chain, start)
             continue
-        centre, inclusion = summarise_window(chain, draws)
-        watch.begin("checking the normaliser")
-        again = [builder.needs_building_again(points, covers(draws)) for builder, points in _at(builders, model, draws)]
+        draws, (centre, inclusion) = tuned, summarise_window(chain, tuned)
         if not any(again):
             break
     check_draws(draws)
-    check_distortion(max(builder.errors.distortion for builder in builders))
+    check_distortion(max(builder.made.errors.distortion for builder in builders))
     for builder, points in _at(builders, model, draws):
         builder.refine_tails(points)
     set_floors(model)
@@ -87,12 +88,12 @@ def _finish(chain: Chain, builders: list[Builder], draws: Draws, effort: int) ->
     for tracker, (builder, points) in zip(chain.trackers, _at(builders, chain.state.model, draws), strict=True):
         tails = builder.correct_tails(points)
         tracker.track.tail_gap = tails.gap
-        distortions.append(math.hypot(builder.errors.distortion, tails.distortion))
-        lasting.append(math.hypot(LASTING_SHARE * builder.errors.distortion, tails.lasting))
+        distortions.append(math.hypot(builder.made.errors.distortion, tails.distortion))
+        lasting.append(math.hypot(LASTING_SHARE * builder.made.errors.distortion, tails.lasting))
         check_distortion(distortions[-1])
     return Checks(
         states=max(len(builder.group.field.states.base) for builder in builders),
-        mixing_sweeps=max(builder.corrector.mixing_sweeps for builder in builders),
+        mixing_sweeps=max(builder.made.corrector.mixing_sweeps for builder in builders),
         distortion=max(distortions),
         shift=max(tracker.track.shift for tracker in chain.trackers),
         lasting=max(lasting),

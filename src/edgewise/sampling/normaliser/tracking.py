@@ -16,7 +16,7 @@ from numpy.random import Generator
 
 from edgewise.kernels.structs import Matrix, Scores, Vector
 from edgewise.model.model import GroupState
-from edgewise.sampling.normaliser.checks import NoValue
+from edgewise.sampling.normaliser.checks import Strayed
 from edgewise.sampling.normaliser.control import Control
 from edgewise.sampling.normaliser.correction import Corrector, Errors, chance_part, gap_within
 from edgewise.sampling.normaliser.pool import Point
@@ -102,7 +102,7 @@ class Tracker:
         tally = self.simulation.tally(point, track.tile, track.burn_in, track.sweeps)
         found = (gap_within(field.states, point, tally), tally.misses, tally.residual_products)
         if np.isnan(found[0]).any():
-            raise NoValue("a chain reached parameters at which its normaliser has no value")
+            raise Strayed("a chain reached parameters at which its normaliser has no value")
         track.sums = tuple(map(np.add, track.sums, found, strict=True)) if track.probes else found
         track.probes += 1
 

@@ -14,7 +14,7 @@ from edgewise.errors import DataError, SamplingError
 from edgewise.model.spec import Spec
 from edgewise.sampling.diagnostics.stopping import first_goal, needs_finer_normalisers, next_goal
 from edgewise.sampling.graph_prior.prior_odds import log_correction
-from edgewise.sampling.normaliser.checks import CheckFailed, Checks, NoValue, check_draws
+from edgewise.sampling.normaliser.checks import CheckFailed, Checks, Strayed, check_draws
 from edgewise.sampling.run.chain import Chain
 from edgewise.sampling.run.draws import Draws
 from edgewise.sampling.run.progress import Show, progress_bar
@@ -69,7 +69,7 @@ def carry_on(run: Run, options: RunOptions) -> Run:
     workers = Workers(options.jobs, run.settings.chains)
     with progress_bar(options.progress) as show:
         try:
-            return _refined(_with_a_value(run, workers, show, options.observer), workers, show, options.observer)
+            return _refined(_without_straying(run, workers, show, options.observer), workers, show, options.observer)
         except CheckFailed as failure:
             if run.settings.likelihood == "full":
                 advice = 'Use likelihood="tempered", or "auto" to fall back on it.'
@@ -84,11 +84,11 @@ def _from_scratch(run: Run) -> Run:
     return replace(run, chains=(), goal=goal, failed_chains=(), warming=())
 
 
-def _with_a_value(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
-    """Begin again with other normalisers, if one turns out to have no value where its chain goes."""
+def _without_straying(run: Run, workers: Workers, show: Show, observer: Observer | None) -> Run:
+    """Begin again with other normalisers, if one lets its chain stray."""
     try:
         return _complete(run, workers, show, observer)
-    except NoValue:
+    except Strayed:
         return _complete(_from_scratch(run), workers, show, observer, effort=1)
 
 
