@@ -93,7 +93,7 @@ def run_window(
         shares = _shares_in_use(layout, draws) if layout.partitioned else state.record.masses[:, 1] / length
         effort = needed_effort(state.flips.accepted / length, shares)
         for collapsed in state.collapsed:
-            collapsed.effort = min(effort, SHARED_EFFORT if len(state.patches.slots) or state.turns > 1 else 1)
+            collapsed.effort = _collapsed_effort(state, effort)
         if refit:
             tune_patches(state, length, effort)
     if state.nuts.tuned_steps:
@@ -101,6 +101,14 @@ def run_window(
         if not is_crowded:
             state.nuts.max_depth = _useful_depth(draws.statistic("tree_depth"), state.nuts.step_size)
     return draws
+
+
+def _collapsed_effort(state: State, needed: float) -> float:
+    """In a mixed network these moves are a small part of an iteration, and so are always worth their time."""
+    layout = state.model.layout
+    if len(state.patches.slots) or state.turns > 1:
+        return min(needed, SHARED_EFFORT)
+    return 1.0 if layout.p and layout.q and layout.groups == 1 else needed
 
 
 def is_quick_to_refit(model: Model) -> bool:
