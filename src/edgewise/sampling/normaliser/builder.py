@@ -26,8 +26,8 @@ LEEWAY = 1.4  # by which the distortion at new draws may pass what was accepted 
 CLEARLY_BETTER = 0.85  # times a later recipe's distortion, since the measure is noisy and later ones are safer
 STRAYED = 1.5  # a distortion at which the draws are no place to simulate again
 FIRST_TAIL_STATES = 1500
-# The states that the tails get, by their distortion with those first ones. It falls as the root of their number.
-TAIL_DISTORTIONS, TAIL_STATES = (0.05, 0.1, 0.17, 0.3, 0.44), (250, 750, 1500, 4700, 10_000)
+# The states that the tails get, by their distortion with those first ones. Their luck is what parts the chains most.
+TAIL_DISTORTIONS, TAIL_STATES = (0.05, 0.1, 0.17, 0.4), (250, 2000, 6000, 10_000)
 
 
 @dataclass(eq=False)
