@@ -6,7 +6,7 @@ Run it on an idle machine.
 import argparse
 from pathlib import Path
 
-from studies.bench import efficiency, growth, peers, questionnaires, timings
+from studies.bench import efficiency, growth, options, peers, questionnaires, timings
 from studies.cases import Cases
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
         questionnaires.between_seeds,
         timings.kernels,
         timings.features,
+        options.real_data_options,
         growth.growth,
         timings.start_up,
     )

@@ -258,6 +258,21 @@ def test_a_run_whose_normaliser_loses_its_value_after_warm_up_begins_again(rng, 
     assert fitted.likelihood == "full" and fitted.diagnostics().effort[0] == 1 and fitted.run.draws == 20
 
 
+def test_a_chain_that_is_far_off_at_its_check_goes_back_and_takes_the_next_recipe(rng, monkeypatch):
+    def spoilt_at_first(self, points):
+        build(self, points)
+        built_at.append(points)
+        if len(built_at) == 1:
+            self.made.states.bulk.covariance[:] *= 0.2
+
+    build, built_at = builder.Builder.build, []
+    monkeypatch.setattr(builder.Builder, "build", spoilt_at_first)
+    monkeypatch.setattr(builder, "recipes", lambda *_: [RECIPES["bulk"], RECIPES["half"]])
+    fitted = ew.fit(skewed_items(rng), normaliser="simulated", chains=1, draws=20, seed=1, progress=False)
+    assert fitted.likelihood == "full" and fitted.diagnostics().effort[0] == 0 and len(built_at) == 2
+    np.testing.assert_array_equal(built_at[1][0].coupling, built_at[0][0].coupling)
+
+
 def test_after_the_last_recipe_the_one_that_did_best_is_taken(rng, monkeypatch):
     too_few = Recipe(POOL, "matrix", 1.0, 200, accepted=0.0)
     monkeypatch.setattr(builder, "recipes", lambda *_: [replace(RECIPES["half"], accepted=0.0), too_few])

@@ -105,3 +105,14 @@ def test_a_pair_that_has_proved_slow_is_tried_more_and_calls_for_every_patch(run
     counts = np.bincount(picked)[run.spec.layout.starts[:-1]]
     assert run.spec.layout.starts[np.flatnonzero(counts > np.median(counts))].tolist() == [slow]
     assert patches.visits == len(patches.starts) - 1
+
+
+def test_a_pair_that_has_proved_slow_gets_the_most_collapsed_moves(rng):
+    run = ew.fit(linked_items(rng, 200, 2, 3), chains=1, draws=4, seed=1, progress=False).run
+    state, layout = revive(run, run.chains[0]).state, run.spec.layout
+    (collapsed,), batches = state.collapsed, np.full((8, layout.pairs), 0.5)
+    places = np.unique(collapsed.candidates)
+    batches[:, np.searchsorted(layout.starts, collapsed.guide.core[places[1]])] = np.arange(8) % 2
+    review.review_moves(state, list(batches), 256)
+    counts = np.bincount(collapsed.candidates)[places]
+    assert counts[1] > 3 * np.delete(counts, 1).max() and counts.min() > 0
