@@ -104,7 +104,7 @@ def test_two_categories_give_the_binary_result():
 
 def test_a_category_of_one_row_and_one_of_none_do_no_harm():
     rows = survey().assign(region=survey().region.mask(survey().index == 200, "abroad"))
-    fit = ew.fit(rows, types={"region": ew.Nominal([*REGIONS, "abroad", "sea"])}, **QUICK)
+    fit = ew.fit(rows, types={"region": ew.Nominal([*REGIONS, "abroad", "sea"])}, **QUICK | {"chains": 4})
     assert fit.problems == [] and list(fit.edges().verdict[:2]) == ["present", "absent"]
 
 

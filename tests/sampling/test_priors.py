@@ -60,7 +60,8 @@ def test_every_parameter_follows_its_prior(model, sampler, name, rng):
     graph = np.arange(model.pairs) != model.pairs - 2  # the continuous variables form a chain
     vectors = propose(model, 60_000, rng) * model.active(graph)
     exact = model.network(vectors[rng.random(len(vectors)) < acceptance(model, vectors)]).parameters
-    draws = 5000 if sampler == "metropolis" else 1000
+    # A Cauchy's tails hold NUTS for long, and shorter batches would understate the error.
+    draws = 5000 if sampler == "metropolis" or (sampler, name) == ("nuts", "cauchy") else 1000
     fitted = bridge.fit(model, graph=bridge.named_edges(model, graph), sampler=sampler, draws=draws)
     drawn, moves = bridge.drawn_networks(fitted, 2000).parameters, exact.any(axis=0)
     assert not drawn[:, ~moves].any()

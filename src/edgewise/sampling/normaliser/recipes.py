@@ -1,7 +1,7 @@
 """The forms that a simulated normaliser can take, from the cheapest to the most faithful.
 
 A chain takes the first whose measured distortion is small enough. A distortion d changes posterior SDs by about
-d² / 2, and an inclusion probability by up to about d² / 3. So everything here affects answers, by that much.
+d² / 2. It is a mean over the statistics, so one strong pair's inclusion can move by more: see docs/validation.md.
 """
 
 from dataclasses import dataclass
