@@ -1,6 +1,6 @@
 """Making one group's normaliser: by the first recipe that proves good enough, and with tails as fine as they need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -59,10 +59,10 @@ class Builder:
             raise CheckFailed(f"the simulated field had not mixed after {MOST_SWEEPS:,} sweeps")
         self.points, self.surveys = points, self._survey(points)
         self.made = last = self._make(self._corrector(sweeps))
-        while not last.errors.distortion <= self.left[0].accepted and self.move_on():
+        while last.errors.distortion > self.left[0].accepted and self.move_on():
             is_large_enough = last.corrector.pool.size >= self.left[0].pool
             last = self._make(last.corrector if is_large_enough else self._corrector(sweeps))
-            if not self.made.errors.distortion < CLEARLY_BETTER * np.nan_to_num(last.errors.distortion, nan=np.inf):
+            if self.made.errors.distortion >= CLEARLY_BETTER * last.errors.distortion:
                 self.made = last
         check_distortion(self.made.errors.distortion)
         move_means(self.made.states, simulation.data, self.made.corrector.pool.centre, self.made.errors.gap)
@@ -74,7 +74,7 @@ class Builder:
         made.errors = self._measure(made.corrector, made.states, points)
         if made.errors.distortion <= LEEWAY * self.left[0].accepted and is_covered:
             return False
-        if not made.errors.distortion < STRAYED:
+        if made.errors.distortion >= STRAYED:
             add_fence(self.simulation, points)
             raise Strayed("a chain reached parameters at which its normaliser was far off")
         has_remedy = far_axis(self.simulation, points) is not None or self.move_on()
@@ -115,9 +115,10 @@ class Builder:
         return _Made(states, corrector, self._measure(corrector, states, self.points))
 
     def _measure(self, corrector: Corrector, states: States, points: list[Point]) -> Errors:
+        """Where the normaliser has no value, its distortion counts as infinite."""
         errors = corrector.measure(states, points, self.sweeps)
         self.sweeps = sweeps_to_measure(self.group.data, errors.noise)
-        return errors
+        return replace(errors, distortion=np.inf) if np.isnan(errors.distortion) else errors
 
     def _install(self, tail_states: float) -> None:
         data, count, rng = self.group.data, self.scale * tail_states, self.simulation.rng
